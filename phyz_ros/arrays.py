@@ -1,0 +1,43 @@
+"""Checks on the arrays that callers pass in."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from phyz_ros.errors import InputError
+
+Array: TypeAlias = NDArray[np.float64]
+
+
+def real_array(name: str, value: ArrayLike, shape: tuple[int, ...] | None = None) -> Array:
+    """A fresh, contiguous float64 copy of `value`, which must be real and have this shape."""
+    try:
+        given = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not an array of numbers: {error}") from None
+    if given.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not {given.dtype}")
+    if shape is not None and given.shape != shape:
+        raise InputError(f"{name} must have shape {shape}, not {given.shape}")
+    copy = np.empty(given.shape)
+    copy[...] = given
+    return copy
+
+
+def finite_array(name: str, value: ArrayLike, shape: tuple[int, ...] | None = None) -> Array:
+    """Like `real_array`, and refuses NaN and infinity."""
+    array = real_array(name, value, shape)
+    if not np.isfinite(array).all():
+        where = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise InputError(f"{name}{where or ''} is {array[tuple(where)]}; it must be finite")
+    return array
+
+
+def mask(name: str, value: ArrayLike, size: int) -> NDArray[np.bool_]:
+    """`value` as `size` booleans. Numbers other than 0 and 1 are refused: they may be indices."""
+    numbers = real_array(name, value, (size,))
+    closed: NDArray[np.bool_] = numbers == 1
+    if np.count_nonzero(numbers) != np.count_nonzero(closed):
+        raise InputError(f"{name} must be a mask of True and False, not {value}")
+    return closed
