@@ -1,0 +1,1 @@
+"""The robot and its contacts, as read from a URDF."""

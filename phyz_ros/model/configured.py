@@ -1,0 +1,94 @@
+"""The robot, its contacts and its stance as a parameter file describes them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import NDArray
+
+from phyz_ros.arrays import Array
+from phyz_ros.errors import ParameterError
+from phyz_ros.model.contact import Contact
+from phyz_ros.model.robot import Robot
+from phyz_ros.params.robot import ContactParams
+from phyz_ros.params.schema import Params
+
+
+def build_robot(params: Params) -> Robot:
+    """Load the URDF and apply the overrides that are fixed at configure time."""
+    plain = Robot.from_urdf(params.robot.urdf, params.robot.floating_base)
+    return Robot(plain.model, _per_joint(plain, params, "armature", params.robot.armature))
+
+
+def build_contacts(params: Params) -> list[Contact]:
+    """The candidate contacts in declared order. A sole is a weld at its centre."""
+    kinds = {"point": Contact.point, "flat": Contact.weld}
+    return [kinds[c.type](c.frame or name, c.offset) for name, c in params.contacts.items()]
+
+
+def _per_joint(robot: Robot, params: Params, field: str, default: Array | float) -> Array:
+    values = np.full(len(robot.joint_names), default, dtype=float)
+    for name, joint in params.joints.items():
+        index = robot.joint_index(name)
+        if getattr(joint, field) is not None:
+            values[index] = getattr(joint, field)
+    return values
+
+
+@dataclass(frozen=True)
+class JointLimits:
+    """The limits in force, in the order of `joint_names`. One that does not exist is infinite."""
+
+    actuated: NDArray[np.bool_]
+    effort: Array  # after limits.torque_scale, and zero for a passive joint
+    velocity: Array
+    lower: Array
+    upper: Array
+
+
+def joint_limits(robot: Robot, params: Params) -> JointLimits:
+    """The URDF's limits with the parameters' overrides."""
+    effort, velocity, lower, upper = (
+        _per_joint(robot, params, field, getattr(robot, field))
+        for field in ("effort_limit", "velocity_limit", "lower_limit", "upper_limit")
+    )
+    actuated = np.ones(len(effort), dtype=bool)
+    actuated[[robot.joint_index(name) for name in params.robot.passive_joints]] = False
+    for index, name in enumerate(robot.joint_names):
+        if actuated[index] and not 0 < effort[index] < 1e30:
+            raise ParameterError(
+                f"joint {name!r} has an effort limit of {effort[index]:g}: "
+                f"set joints.{name}.effort_limit, or list it in robot.passive_joints"
+            )
+        if not lower[index] < upper[index]:
+            raise ParameterError(
+                f"joint {name!r} has no range, {lower[index]:g} to {upper[index]:g}: "
+                f"set joints.{name}.lower_limit and upper_limit"
+            )
+    effort = np.where(actuated, effort * params.limits.torque_scale, 0.0)
+    return JointLimits(actuated, effort, np.where(velocity > 0, velocity, np.inf), lower, upper)
+
+
+def support_points(contact: ContactParams) -> Array:
+    """A point contact's centre, or the four corners of a sole, in the contact's frame."""
+    if contact.size is None:
+        return np.array([contact.offset])
+    corners = [
+        [x * contact.size[0], y * contact.size[1], 0] for x in (-0.5, 0.5) for y in (-0.5, 0.5)
+    ]
+    return np.array(corners) + contact.offset
+
+
+def stance_configuration(robot: Robot, params: Params) -> Array:
+    """`q` in the standing posture: upright above the origin, with the lowest contact on z = 0."""
+    q = robot.configuration(_per_joint(robot, params, "stance", 0.0))
+    if robot.floating_base and params.contacts:
+        data = robot.model.createData()
+        pin.forwardKinematics(robot.model, data, q)
+        heights = []
+        for name, contact in params.contacts.items():
+            for point in support_points(contact):
+                joint, placement = robot.frame(contact.frame or name, point)
+                heights.append((data.oMi[joint] * placement).translation[2] - contact.radius)
+        q[2] = -min(heights)
+    return q

@@ -1,0 +1,1 @@
+"""The one parameter schema: defaults, ranges, documentation and file loading."""

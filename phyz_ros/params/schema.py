@@ -1,0 +1,39 @@
+"""The whole schema."""
+
+from typing import Any
+
+from pydantic import field_validator
+
+from phyz_ros.params.control import AnyTask, LimitParams, SolverParams, StanceParams, SwingParams
+from phyz_ros.params.robot import ActuationParams, ContactParams, JointParams, RobotParams
+from phyz_ros.params.section import Section, structural
+
+
+class Params(Section):
+    """Everything that a parameter file can say."""
+
+    rate: float = structural(
+        1000.0, "Rate of the joint states, and so of the loop, Hz.", ge=10, le=1e5
+    )
+    autostart: bool = structural(False, "Activate as soon as the inputs are complete.")
+    robot: RobotParams
+    joints: dict[str, JointParams] = {}
+    contacts: dict[str, ContactParams] = {}
+    actuation: ActuationParams = ActuationParams()
+    tasks: dict[str, AnyTask] = {}
+    stance: StanceParams = StanceParams()
+    swing: SwingParams = SwingParams()
+    limits: LimitParams = LimitParams()
+    solver: SolverParams = SolverParams()
+
+    @field_validator("contacts", mode="before")
+    @classmethod
+    def _in_listed_order(cls, contacts: Any) -> Any:
+        """ROS does not keep the order of a map, so `contacts.names` gives it."""
+        if not isinstance(contacts, dict) or not isinstance(contacts.get("names"), list):
+            return contacts
+        names = contacts["names"]
+        unlisted = [name for name in contacts if name != "names" and name not in names]
+        if unlisted or len(set(names)) < len(names):
+            raise ValueError(f"`names` must list each contact once; it is {names}")
+        return {name: contacts.get(name, {}) for name in names}
