@@ -58,7 +58,7 @@ setup(
         "cluster": ["distributed"],
         # colcon runs pytest only if this extra names it. launch_testing fails to load on 9.1.
         "test": ["pytest>=7,<9.1", "daqp", "hypothesis"],
-        "lint": ["import-linter>=2.1", "mypy", "ruff"],
+        "lint": ["import-linter>=2.18", "mypy", "ruff"],
     },
     entry_points={
         "console_scripts": [
