@@ -5,7 +5,9 @@ from typing import Any
 from pydantic import field_validator
 
 from phyz_ros.params.control import AnyTask, LimitParams, SolverParams, StanceParams, SwingParams
+from phyz_ros.params.inputs import EstimationParams, InputParams
 from phyz_ros.params.robot import ActuationParams, ContactParams, JointParams, RobotParams
+from phyz_ros.params.safety import OutputParams, SafetyParams
 from phyz_ros.params.section import Section, structural
 
 
@@ -25,6 +27,10 @@ class Params(Section):
     swing: SwingParams = SwingParams()
     limits: LimitParams = LimitParams()
     solver: SolverParams = SolverParams()
+    inputs: InputParams = InputParams()
+    estimation: EstimationParams = EstimationParams()
+    safety: SafetyParams = SafetyParams()
+    output: OutputParams = OutputParams()
 
     @field_validator("contacts", mode="before")
     @classmethod
