@@ -10,8 +10,8 @@ arrays of any scalar type, which is how it is traced.
 
 from phyz_ros.compiled.grid import (
     Blocks,
-    Indices,
     IndexTable,
+    Indices,
     Matrix,
     Rows,
     Tensor,

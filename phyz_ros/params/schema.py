@@ -9,6 +9,7 @@ from phyz_ros.params.inputs import EstimationParams, InputParams
 from phyz_ros.params.robot import ActuationParams, ContactParams, JointParams, RobotParams
 from phyz_ros.params.safety import OutputParams, SafetyParams
 from phyz_ros.params.section import Section, structural
+from phyz_ros.params.simulation import SimulationParams
 
 
 class Params(Section):
@@ -27,6 +28,7 @@ class Params(Section):
     swing: SwingParams = SwingParams()
     limits: LimitParams = LimitParams()
     solver: SolverParams = SolverParams()
+    simulation: SimulationParams = SimulationParams()
     inputs: InputParams = InputParams()
     estimation: EstimationParams = EstimationParams()
     safety: SafetyParams = SafetyParams()

@@ -1,0 +1,1 @@
+"""MuJoCo as the robot, and the scenarios that it is put through."""

@@ -1,0 +1,89 @@
+"""The collision and visual shapes of a URDF, as vertices. Needs no MuJoCo."""
+
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from xml.etree import ElementTree
+
+import coal
+import numpy as np
+import pinocchio as pin
+from numpy.typing import NDArray
+
+from phyz_ros.arrays import Array
+from phyz_ros.errors import PhyzError
+from phyz_ros.model.urdf import locate
+
+_CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
+_RING = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+_CYLINDER = np.array([[np.cos(a), np.sin(a), z] for a in _RING for z in (-0.5, 0.5)])
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The points within `radius` of the hull of `vertices`, which are in the frame of `link`."""
+
+    link: str
+    vertices: Array
+    radius: float = 0.0
+    faces: NDArray[np.int64] | None = None  # of a visual mesh
+
+
+class Shapes:
+    """The shapes of each link. Meshes are read when asked for, and a missing one is left out."""
+
+    def __init__(self, urdf: str | Path) -> None:
+        self._path = locate(urdf)
+        root = ElementTree.parse(self._path).getroot()
+        self._links = {link.get("name", ""): link for link in root.findall("link")}
+        self._loader = coal.MeshLoader()
+        self.missing: set[str] = set()
+
+    def of(self, link: str, kind: str = "collision") -> list[Shape]:
+        """A link's shapes of one kind: "collision" or "visual"."""
+        shapes = []
+        for element in self._links[link].findall(kind) if link in self._links else []:
+            geometry, origin = element.find("geometry/*"), element.find("origin")
+            if geometry is None:
+                continue
+            vertices, radius, faces = self._read(geometry, with_faces=kind == "visual")
+            if len(vertices):
+                rotation = pin.rpy.rpyToMatrix(_numbers(origin, "rpy", "0 0 0"))
+                placed = vertices @ rotation.T + _numbers(origin, "xyz", "0 0 0")
+                shapes.append(Shape(link, placed, radius, faces))
+        return shapes
+
+    def _read(
+        self, geometry: ElementTree.Element, with_faces: bool
+    ) -> tuple[Array, float, NDArray[np.int64] | None]:
+        if geometry.tag == "box":
+            return _CUBE * _numbers(geometry, "size", "0 0 0"), 0.0, None
+        radius, length = (float(geometry.get(name, 0)) for name in ("radius", "length"))
+        if geometry.tag == "sphere":
+            return np.zeros((1, 3)), radius, None
+        if geometry.tag in ("cylinder", "capsule"):
+            return _CYLINDER * [radius, radius, length], 0.0, None
+        name = geometry.get("filename", "")
+        try:
+            mesh = self._loader.load(str(self._path.parent / locate(name)))
+        except (PhyzError, ValueError, RuntimeError):
+            self.missing.add(name)
+            return np.zeros((0, 3)), 0.0, None
+        triangles = map(mesh.tri_indices, range(mesh.num_tris if with_faces else 0))
+        faces = np.array([[t[0], t[1], t[2]] for t in triangles]) if with_faces else None
+        return mesh.vertices().reshape(-1, 3) * _numbers(geometry, "scale", "1"), 0.0, faces
+
+
+def _numbers(element: ElementTree.Element | None, name: str, default: str) -> Array:
+    return np.array((default if element is None else element.get(name, default)).split(), float)
+
+
+def links_on(model: pin.Model, joint: int) -> list[pin.Frame]:
+    """The links that move as one body with a joint of a Pinocchio model."""
+    return [f for f in model.frames if f.type == pin.FrameType.BODY and f.parentJoint == joint]
+
+
+def transformed(pose: pin.SE3, points: Array) -> Array:
+    """Rows of points, moved from the frame at `pose` into the frame that `pose` is given in."""
+    moved: Array = points @ pose.rotation.T + pose.translation
+    return moved
