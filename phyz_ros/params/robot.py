@@ -10,10 +10,18 @@ from phyz_ros.params.section import Pair, Section, Triple, structural, tunable
 class RobotParams(Section):
     """The model."""
 
-    urdf: str = structural(..., "A path, relative to the parameter file, or a package:// URL.")
+    urdf: str = structural(
+        "",
+        "A URDF or xacro file, as a path relative to the parameter file or a package:// or "
+        "file:// URL; or the URDF's text. If empty, it is `robot_description`.",
+    )
+    xacro_args: list[str] = structural([], "Arguments for xacro, each a quoted `name:=value`.")
     floating_base: bool = structural(True, "False for a robot whose root link is bolted down.")
     armature: float = structural(0.0, "Rotor inertia seen at every joint, kg m^2.", ge=0)
     passive_joints: list[str] = structural([], "Joints that move freely and get no torque.")
+    locked_joints: list[str] = structural(
+        [], "Joints that something else holds at their `stance`. They leave the model."
+    )
 
 
 class JointParams(Section):
@@ -21,10 +29,33 @@ class JointParams(Section):
 
     stance: float = structural(0.0, "Position in the standing posture, rad or m.")
     armature: float | None = structural(None, "Replaces robot.armature, kg m^2.", ge=0)
+    friction: float | None = structural(None, "Dry friction, N m or N.", ge=0)
+    damping: float | None = structural(None, "Viscous friction, N m s/rad or N s/m.", ge=0)
     effort_limit: float | None = tunable(None, "Largest torque, N m or N.", gt=0)
     velocity_limit: float | None = tunable(None, "Largest speed, rad/s or m/s.", gt=0)
     lower_limit: float | None = tunable(None, "Lowest position, rad or m.")
     upper_limit: float | None = tunable(None, "Highest position, rad or m.")
+
+
+class LinkParams(Section):
+    """One link's inertia, under `links.NAME`. What is left out comes from the URDF."""
+
+    mass: float | None = structural(None, "Mass, kg.", ge=0)
+    com: Triple | None = structural(None, "Centre of mass in the link's frame, m.")
+    inertia: list[float] | None = structural(
+        None,
+        "Ixx, Iyy, Izz, Ixy, Ixz, Iyz about the centre of mass, in the link's axes, kg m^2.",
+        min_length=6,
+        max_length=6,
+    )
+
+
+class PayloadParams(Section):
+    """A point mass that the robot carries and the URDF lacks."""
+
+    link: str = structural("", "The link that carries it. By default, the root link.")
+    mass: float = structural(0.0, "Mass, kg.", ge=0)
+    com: Triple = structural([0.0, 0.0, 0.0], "Its centre in that link's frame, m.")
 
 
 class ContactParams(Section):

@@ -4,9 +4,17 @@ from typing import Any
 
 from pydantic import field_validator
 
+from phyz_ros.errors import unknown
 from phyz_ros.params.control import AnyTask, LimitParams, SolverParams, StanceParams, SwingParams
 from phyz_ros.params.inputs import EstimationParams, InputParams
-from phyz_ros.params.robot import ActuationParams, ContactParams, JointParams, RobotParams
+from phyz_ros.params.robot import (
+    ActuationParams,
+    ContactParams,
+    JointParams,
+    LinkParams,
+    PayloadParams,
+    RobotParams,
+)
 from phyz_ros.params.safety import OutputParams, SafetyParams
 from phyz_ros.params.section import Section, structural
 from phyz_ros.params.simulation import SimulationParams
@@ -21,6 +29,8 @@ class Params(Section):
     autostart: bool = structural(False, "Activate as soon as the inputs are complete.")
     robot: RobotParams
     joints: dict[str, JointParams] = {}
+    links: dict[str, LinkParams] = {}
+    payload: PayloadParams = PayloadParams()
     contacts: dict[str, ContactParams] = {}
     actuation: ActuationParams = ActuationParams()
     tasks: dict[str, AnyTask] = {}
@@ -38,10 +48,16 @@ class Params(Section):
     @classmethod
     def _in_listed_order(cls, contacts: Any) -> Any:
         """ROS does not keep the order of a map, so `contacts.names` gives it."""
-        if not isinstance(contacts, dict) or not isinstance(contacts.get("names"), list):
+        if not isinstance(contacts, dict) or "names" not in contacts:
             return contacts
         names = contacts["names"]
+        if not isinstance(names, list):
+            raise ValueError(f"`names` must be a list, as in [{names}]")
+        if not all(isinstance(name, str) and name not in ("", "names") for name in names):
+            raise ValueError(f"`names` must be text, in quotes if need be; it is {names}")
         unlisted = [name for name in contacts if name != "names" and name not in names]
-        if unlisted or len(set(names)) < len(names):
+        if unlisted:
+            raise ValueError(f"not in contacts.names: {unknown('contact', unlisted[0], names)}")
+        if len(set(names)) < len(names):
             raise ValueError(f"`names` must list each contact once; it is {names}")
         return {name: contacts.get(name, {}) for name in names}
