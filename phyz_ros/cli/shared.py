@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from phyz_ros.errors import ParameterError, PhyzError
+from phyz_ros.errors import PhyzError
 
 ParamsArgument = Annotated[
     str, typer.Argument(metavar="PARAMS", help="A parameter file, or the name of a preset.")
@@ -25,18 +25,9 @@ SetOption = Annotated[
 
 def overrides(assignments: list[str] | None) -> dict[str, Any]:
     """The values of `--set`, by dotted name."""
-    from ruamel.yaml import YAML, YAMLError
+    from phyz_ros.params.loading import parse_overrides
 
-    values = {}
-    for assignment in assignments or []:
-        name, equals, text = assignment.partition("=")
-        if not (name and equals):
-            raise ParameterError(f"--set takes NAME=VALUE, not {assignment!r}")
-        try:
-            values[name.strip()] = YAML(typ="safe").load(text) if text else ""
-        except YAMLError:
-            raise ParameterError(f"--set {name}: cannot read the value {text!r}") from None
-    return values
+    return parse_overrides(assignments or [])
 
 
 @contextmanager

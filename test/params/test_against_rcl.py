@@ -34,7 +34,7 @@ print(json.dumps(results))
 """
 SCALARS = """100 1e-3 1.0e-3 1E3 .5 5. +5 -0 010 08 0x1F 0b11 1_000 1,5 1e 1e999 1e-320 0e0 .inf
     -.Inf .NaN nan Infinity 9223372036854775807 9223372036854775808 y N yes On OFF True tRue ~ null
-    '1' "y" '' 12:30 2024-01-02 [1,2] [a,'1'] [y,n] [1e-3,2.]""".split()
+    '1' "y" '' 12:30 2024-01-02 [1,2] [a,'1'] [y,n] [1e-3,2.]"""
 REFUSED = ["[1, 2.0]", "[x, y, z]", "", "[[1], [2]]", "&a 1\n    b: *a", "{}\n    b: 1", "[1"]
 KEYS = ["/**", "/*/*", "/robot/*", "/**/phyz_controller", "robot/phyz_controller", "/robot/**"]
 KEYS += ["/*", "/robot/*/*", "/other/**", "/robot/phyz_watchdog"]
@@ -76,7 +76,7 @@ def both(tmp_path):
 
 
 def test_scalars_get_the_same_type_and_value(both):
-    cases = [[block("/**", text)] for text in [*SCALARS, "!!str 1"]]
+    cases = [[block("/**", text)] for text in [*SCALARS.split(), "!!str 1"]]
     theirs, ours = both([*cases, ["\ufeff" + block("/**", "1e-3").replace("\n", "\r\n")]])
     assert None not in theirs
     assert list(map(repr, ours)) == list(map(repr, theirs))
