@@ -7,6 +7,7 @@ from pydantic import field_validator
 from phyz_ros.errors import unknown
 from phyz_ros.params.control import AnyTask, LimitParams, SolverParams, StanceParams, SwingParams
 from phyz_ros.params.inputs import EstimationParams, InputParams
+from phyz_ros.params.node import NodeParams, RealtimeParams, SimulatorParams, WatchdogParams
 from phyz_ros.params.robot import (
     ActuationParams,
     ContactParams,
@@ -43,6 +44,10 @@ class Params(Section):
     estimation: EstimationParams = EstimationParams()
     safety: SafetyParams = SafetyParams()
     output: OutputParams = OutputParams()
+    node: NodeParams = NodeParams()
+    realtime: RealtimeParams = RealtimeParams()
+    watchdog: WatchdogParams = WatchdogParams()
+    simulator: SimulatorParams = SimulatorParams()
 
     @field_validator("contacts", mode="before")
     @classmethod
