@@ -9,15 +9,43 @@ from numpy.typing import NDArray
 from phyz_ros.arrays import Array
 from phyz_ros.errors import ParameterError
 from phyz_ros.model.contact import Contact
+from phyz_ros.model.defects import require_dynamics
+from phyz_ros.model.locking import locked_positions
 from phyz_ros.model.robot import Robot
+from phyz_ros.model.urdf import Urdf
 from phyz_ros.params.robot import ContactParams
 from phyz_ros.params.schema import Params
 
 
+def read_urdf(params: Params) -> Urdf:
+    """The URDF that the parameters name, as it is written."""
+    if not params.robot.urdf:
+        raise ParameterError("robot.urdf is not set, and there is no robot_description")
+    return Urdf(params.robot.urdf, params.robot.xacro_args)
+
+
 def build_robot(params: Params) -> Robot:
-    """Load the URDF and apply the overrides that are fixed at configure time."""
-    plain = Robot.from_urdf(params.robot.urdf, params.robot.floating_base)
-    return Robot(plain.model, _per_joint(plain, params, "armature", params.robot.armature))
+    """Load the URDF and apply everything that is fixed at configure time."""
+    urdf = read_urdf(params)
+    if params.robot.floating_base:
+        urdf.release_from_world()
+    for name, link in params.links.items():
+        urdf.set_inertia(name, link)
+    for name, position in locked_positions(urdf, params).items():
+        urdf.lock(name, position)
+    plain = Robot(urdf.model(params.robot.floating_base), urdf=urdf)
+    if plain.floating_base and not params.robot.floating_base:
+        raise ParameterError(f"robot.floating_base is false, but {urdf.label} has a floating joint")
+    model, base = plain.model, np.zeros(plain.base_dofs)
+    model.friction = np.r_[base, _per_joint(plain, params, "friction", plain.friction)]
+    model.damping = np.r_[base, _per_joint(plain, params, "damping", plain.damping)]
+    if params.payload.mass or params.payload.link:
+        joint, placement = plain.frame(params.payload.link or plain.root_link, params.payload.com)
+        point_mass = pin.Inertia(params.payload.mass, np.zeros(3), np.zeros((3, 3)))
+        model.appendBodyToJoint(joint, point_mass, placement)
+    robot = Robot(model, _per_joint(plain, params, "armature", params.robot.armature), urdf)
+    require_dynamics(robot.model)
+    return robot
 
 
 def build_contacts(params: Params) -> list[Contact]:
@@ -29,9 +57,9 @@ def build_contacts(params: Params) -> list[Contact]:
 def _per_joint(robot: Robot, params: Params, field: str, default: Array | float) -> Array:
     values = np.full(len(robot.joint_names), default, dtype=float)
     for name, joint in params.joints.items():
-        index = robot.joint_index(name)
-        if getattr(joint, field) is not None:
-            values[index] = getattr(joint, field)
+        if name not in robot.locked_joints:
+            index, value = robot.joint_index(name), getattr(joint, field)
+            values[index] = values[index] if value is None else value
     return values
 
 
@@ -58,12 +86,13 @@ def joint_limits(robot: Robot, params: Params) -> JointLimits:
         if actuated[index] and not 0 < effort[index] < 1e30:
             raise ParameterError(
                 f"joint {name!r} has an effort limit of {effort[index]:g}: "
-                f"set joints.{name}.effort_limit, or list it in robot.passive_joints"
+                f"set joints.{name}.effort_limit, or list it in robot.passive_joints "
+                "or robot.locked_joints"
             )
         if not lower[index] < upper[index]:
             raise ParameterError(
                 f"joint {name!r} has no range, {lower[index]:g} to {upper[index]:g}: "
-                f"set joints.{name}.lower_limit and upper_limit"
+                f"set joints.{name}.lower_limit and upper_limit, or list it in robot.locked_joints"
             )
     effort = np.where(actuated, effort * params.limits.torque_scale, 0.0)
     return JointLimits(actuated, effort, np.where(velocity > 0, velocity, np.inf), lower, upper)
@@ -83,12 +112,10 @@ def stance_configuration(robot: Robot, params: Params) -> Array:
     """`q` in the standing posture: upright above the origin, with the lowest contact on z = 0."""
     q = robot.configuration(_per_joint(robot, params, "stance", 0.0))
     if robot.floating_base and params.contacts:
-        data = robot.model.createData()
-        pin.forwardKinematics(robot.model, data, q)
-        heights = []
+        poses, heights = robot.joint_poses(q), []
         for name, contact in params.contacts.items():
             for point in support_points(contact):
                 joint, placement = robot.frame(contact.frame or name, point)
-                heights.append((data.oMi[joint] * placement).translation[2] - contact.radius)
+                heights.append((poses[joint] * placement).translation[2] - contact.radius)
         q[2] = -min(heights)
     return q

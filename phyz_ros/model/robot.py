@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from phyz_ros.arrays import Array, finite_array
 from phyz_ros.errors import InputError, ModelError, unknown
-from phyz_ros.model.urdf import load_model
+from phyz_ros.model.defects import require_dynamics
+from phyz_ros.model.urdf import Urdf
 
 _ONE_AXIS = ("JointModelR", "JointModelP")
 
@@ -17,12 +18,17 @@ class Robot:
     """A tree of revolute, continuous and prismatic joints on a floating or a fixed base.
 
     `q`, `v` and the order of the joints are those of `model`, the Pinocchio model. The arrays of
-    limits follow `joint_names`, which leaves out the base.
+    limits follow `joint_names`, which leaves out the base. `locked_joints` has the position of
+    each joint that was taken out of the model, and `urdf` is what the model was made from.
     """
 
-    def __init__(self, model: pin.Model, armature: ArrayLike | None = None) -> None:
+    def __init__(
+        self, model: pin.Model, armature: ArrayLike | None = None, urdf: Urdf | None = None
+    ) -> None:
         """Wrap a copy of a Pinocchio model. `armature` is one number, or one for each joint."""
         self.model = model = model.copy()
+        self.urdf = urdf
+        self.locked_joints = dict(urdf.locked) if urdf else {}
         self.nq: int = model.nq
         self.nv: int = model.nv
         if self.nv == 0:
@@ -31,6 +37,7 @@ class Robot:
         self.base_dofs = 6 if self.floating_base else 0
         first = 1 + self.floating_base
         self.joint_names: list[str] = list(model.names)[first:]
+        self._joint_indices = {name: index for index, name in enumerate(self.joint_names)}
         joints = list(model.joints)[first:]
         for name, joint in zip(self.joint_names, joints, strict=True):
             if joint.nv != 1 or not joint.shortname().startswith(_ONE_AXIS):
@@ -43,6 +50,8 @@ class Robot:
         self.mass: float = pin.computeTotalMass(model)
         self.effort_limit: Array = model.effortLimit[self.base_dofs :].copy()
         self.velocity_limit: Array = model.velocityLimit[self.base_dofs :].copy()
+        self.friction: Array = model.friction[self.base_dofs :].copy()
+        self.damping: Array = model.damping[self.base_dofs :].copy()
         self.lower_limit = np.where(
             self.continuous, -np.inf, model.lowerPositionLimit[self.q_index]
         )
@@ -57,8 +66,15 @@ class Robot:
     def from_urdf(
         cls, path: str | Path, floating_base: bool = True, armature: ArrayLike = 0.0
     ) -> "Robot":
-        """Read a URDF. `armature` is the rotor inertia at every joint, or at each, in kg m^2."""
-        return cls(load_model(path, floating_base), armature)
+        """Read a URDF or xacro file, from a path or a URL, or a URDF from its text.
+
+        `armature` is the rotor inertia at every joint, or at each, in kg m^2. As in Pinocchio,
+        a mimic joint is a joint of its own here; a parameter file locks it.
+        """
+        urdf = Urdf(path)
+        robot = cls(urdf.model(floating_base), armature, urdf)
+        require_dynamics(robot.model)
+        return robot
 
     @property
     def root_link(self) -> str:
@@ -81,9 +97,22 @@ class Robot:
 
     def joint_index(self, name: str) -> int:
         """The position of a joint in `joint_names`."""
-        if name not in self.joint_names:
+        if name in self.locked_joints:
+            raise ModelError(
+                f"joint {name!r} is locked, by robot.locked_joints or as a mimic joint"
+            )
+        if name not in self._joint_indices:
             raise ModelError(unknown("joint", name, self.joint_names))
-        return self.joint_names.index(name)
+        return self._joint_indices[name]
+
+    def joint_poses(self, q: Array) -> list[pin.SE3]:
+        """The world pose of each of the model's joints, for set-up code that has no `pin.Data`."""
+        model, poses = self.model, [pin.SE3.Identity()]
+        for index in range(1, model.njoints):
+            state = model.joints[index].createData()
+            model.joints[index].calc(state, q)
+            poses.append(poses[model.parents[index]] * model.jointPlacements[index] * state.M)
+        return poses
 
     def configuration(self, positions: ArrayLike, base: ArrayLike = (0, 0, 0, 0, 0, 0, 1)) -> Array:
         """`q` from one position a joint and, on a floating base, its position and quaternion."""
