@@ -36,9 +36,7 @@ def build_robot(params: Params) -> Robot:
     plain = Robot(urdf.model(params.robot.floating_base), urdf=urdf)
     if plain.floating_base and not params.robot.floating_base:
         raise ParameterError(f"robot.floating_base is false, but {urdf.label} has a floating joint")
-    model, base = plain.model, np.zeros(plain.base_dofs)
-    model.friction = np.r_[base, _per_joint(plain, params, "friction", plain.friction)]
-    model.damping = np.r_[base, _per_joint(plain, params, "damping", plain.damping)]
+    model = plain.model
     if params.payload.mass or params.payload.link:
         joint, placement = plain.frame(params.payload.link or plain.root_link, params.payload.com)
         point_mass = pin.Inertia(params.payload.mass, np.zeros(3), np.zeros((3, 3)))
@@ -96,6 +94,11 @@ def joint_limits(robot: Robot, params: Params) -> JointLimits:
             )
     effort = np.where(actuated, effort * params.limits.torque_scale, 0.0)
     return JointLimits(actuated, effort, np.where(velocity > 0, velocity, np.inf), lower, upper)
+
+
+def joint_friction(robot: Robot, params: Params) -> tuple[Array, Array]:
+    """Dry and viscous friction at each joint. A URDF's own, seldom measured, are not used."""
+    return _per_joint(robot, params, "friction", 0.0), _per_joint(robot, params, "damping", 0.0)
 
 
 def support_points(contact: ContactParams) -> Array:

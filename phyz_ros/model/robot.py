@@ -50,8 +50,6 @@ class Robot:
         self.mass: float = pin.computeTotalMass(model)
         self.effort_limit: Array = model.effortLimit[self.base_dofs :].copy()
         self.velocity_limit: Array = model.velocityLimit[self.base_dofs :].copy()
-        self.friction: Array = model.friction[self.base_dofs :].copy()
-        self.damping: Array = model.damping[self.base_dofs :].copy()
         self.lower_limit = np.where(
             self.continuous, -np.inf, model.lowerPositionLimit[self.q_index]
         )

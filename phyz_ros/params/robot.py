@@ -29,8 +29,8 @@ class JointParams(Section):
 
     stance: float = structural(0.0, "Position in the standing posture, rad or m.")
     armature: float | None = structural(None, "Replaces robot.armature, kg m^2.", ge=0)
-    friction: float | None = structural(None, "Dry friction, N m or N.", ge=0)
-    damping: float | None = structural(None, "Viscous friction, N m s/rad or N s/m.", ge=0)
+    friction: float = structural(0.0, "Dry friction, N m or N.", ge=0)
+    damping: float = structural(0.0, "Viscous friction, N m s/rad or N s/m.", ge=0)
     effort_limit: float | None = tunable(None, "Largest torque, N m or N.", gt=0)
     velocity_limit: float | None = tunable(None, "Largest speed, rad/s or m/s.", gt=0)
     lower_limit: float | None = tunable(None, "Lowest position, rad or m.")

@@ -13,8 +13,15 @@ import pinocchio as pin
 
 from phyz_ros.arrays import Array
 from phyz_ros.errors import ModelError
-from phyz_ros.model.configured import joint_limits, stance_configuration, support_points
+from phyz_ros.model.configured import (
+    build_robot,
+    joint_friction,
+    joint_limits,
+    stance_configuration,
+    support_points,
+)
 from phyz_ros.model.robot import Robot
+from phyz_ros.params.robot import PayloadParams
 from phyz_ros.params.schema import Params
 from phyz_ros.sim.hulls import hulls
 from phyz_ros.sim.posing import contact_mounts, ground_pose, world_poses
@@ -49,7 +56,7 @@ def build_scene(robot: Robot, params: Params, visuals: bool = False) -> mujoco.M
     bodies = _add_tree(spec, robot, params)
     _add_contacts(spec, bodies, robot, params)
     _add_imu(spec, bodies, robot, params)
-    shapes = Shapes(params.robot.urdf)
+    shapes = Shapes(robot.urdf or params.robot.urdf)
     for hull in hulls(robot, params, shapes, stance_configuration(robot, params)):
         group = FOOT_GROUP if hull.foot else LINK_GROUP
         _add_mesh(spec, bodies[hull.joint], hull.link, hull.vertices, group)
@@ -58,7 +65,7 @@ def build_scene(robot: Robot, params: Params, visuals: bool = False) -> mujoco.M
     try:
         return spec.compile()
     except ValueError as error:
-        raise ModelError(f"MuJoCo cannot simulate {params.robot.urdf}: {error}") from None
+        raise ModelError(f"MuJoCo cannot simulate {robot.model.name}: {error}") from None
 
 
 def _at(pose: pin.SE3) -> dict[str, Array]:
@@ -85,6 +92,9 @@ def _add_ground(spec: mujoco.MjSpec, pose: pin.SE3) -> None:
 
 def _add_tree(spec: mujoco.MjSpec, robot: Robot, params: Params) -> list[Any]:
     model, limits, bodies = robot.model, joint_limits(robot, params), [spec.worldbody]
+    if params.simulation.payload and params.payload.mass:  # the true load replaces the believed one
+        model = build_robot(params.model_copy(update={"payload": PayloadParams()})).model
+    dry, viscous = joint_friction(robot, params)
     data = model.createData()
     pin.computeJointJacobians(model, data, pin.neutral(model))
     friction = params.simulation.joint_friction * limits.effort / params.limits.torque_scale
@@ -107,7 +117,8 @@ def _add_tree(spec: mujoco.MjSpec, robot: Robot, params: Params) -> list[Any]:
             axis=motion[3:] if turns else motion[:3],
             range=np.clip(span, -1e9, 1e9),
             armature=model.armature[dof],
-            frictionloss=friction[index],
+            frictionloss=friction[index] + dry[index],
+            damping=viscous[index],
         )
     return bodies
 

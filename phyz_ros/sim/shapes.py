@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from phyz_ros.arrays import Array
 from phyz_ros.errors import PhyzError
-from phyz_ros.model.urdf import locate
+from phyz_ros.model.packages import locate
+from phyz_ros.model.urdf import Urdf
 
 _CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
 _RING = np.linspace(0, 2 * np.pi, 24, endpoint=False)
@@ -32,10 +33,9 @@ class Shape:
 class Shapes:
     """The shapes of each link. Meshes are read when asked for, and a missing one is left out."""
 
-    def __init__(self, urdf: str | Path) -> None:
-        self._path = locate(urdf)
-        root = ElementTree.parse(self._path).getroot()
-        self._links = {link.get("name", ""): link for link in root.findall("link")}
+    def __init__(self, urdf: Urdf | str | Path) -> None:
+        urdf = urdf if isinstance(urdf, Urdf) else Urdf(urdf)
+        self._folder, self._links = urdf.folder, urdf.links
         self._loader = coal.MeshLoader()
         self.missing: set[str] = set()
 
@@ -65,7 +65,7 @@ class Shapes:
             return _CYLINDER * [radius, radius, length], 0.0, None
         name = geometry.get("filename", "")
         try:
-            mesh = self._loader.load(str(self._path.parent / locate(name)))
+            mesh = self._loader.load(str(locate(name, self._folder)))
         except (PhyzError, ValueError, RuntimeError):
             self.missing.add(name)
             return np.zeros((0, 3)), 0.0, None

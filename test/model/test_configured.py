@@ -5,7 +5,12 @@ import pinocchio as pin
 import pytest
 
 from phyz_ros import PhyzError, Robot
-from phyz_ros.model.configured import build_robot, joint_limits, stance_configuration
+from phyz_ros.model.configured import (
+    build_robot,
+    joint_friction,
+    joint_limits,
+    stance_configuration,
+)
 from phyz_ros.params.flat import unflatten
 from phyz_ros.params.loading import load_params
 from phyz_ros.params.presets import presets
@@ -97,9 +102,9 @@ def test_joint_overrides_replace_only_their_own_joint(xml):
     knee |= {"velocity_limit": 4.0, "lower_limit": 0.0, "upper_limit": 1.0}
     values = {f"joints.knee.{name}": value for name, value in knee.items()}
     robot, limits = configured(text, values | {"robot.armature": 0.1})
-    found = [robot.model.armature[6:], robot.friction, robot.damping]
+    found = [robot.model.armature[6:], *joint_friction(robot, unflatten(values))]
     found += [limits.effort, limits.velocity, limits.lower, limits.upper]
-    assert np.transpose(found).tolist() == [[0.1, 0.5, 0.25, 10, 5, -2, 2], list(knee.values())]
+    assert np.transpose(found).tolist() == [[0.1, 0, 0, 10, 5, -2, 2], list(knee.values())]
 
 
 def test_a_link_override_keeps_what_it_leaves_out(xml):

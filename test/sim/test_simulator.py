@@ -4,7 +4,7 @@ import pinocchio as pin
 import pytest
 
 from phyz_ros.errors import PhyzError
-from phyz_ros.model.urdf import locate
+from phyz_ros.model.packages import locate
 from phyz_ros.params.loading import load_params
 from phyz_ros.params.simulation import REALISTIC
 from phyz_ros.sim.simulator import Simulator
