@@ -16,7 +16,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.Node:
-        plain = scalar(text) == text and not set(text) & set(":?")
+        plain = scalar(text) == text and text.isprintable() and not set(text) & set(":?")
         return self.represent_scalar("tag:yaml.org,2002:str", text, None if plain else '"')
 
 

@@ -170,6 +170,8 @@ def _explain(problem: Any, settings: Mapping[str, Setting]) -> str:
         reason += f", not {short(given)}"
         if kind == "string_type":
             reason += " (quote it: ROS 2 reads y, no, on or 1 as a boolean or a number)"
+        elif kind in ("float_type", "int_type", "bool_type") and isinstance(given, str):
+            reason += " (ROS 2 reads it as text: use no quotes, units or decimal commas)"
     near = (name, name.rpartition(".")[0]) if name else ()
     places = (s for part in near for n, s in settings.items() if f"{n}.".startswith(f"{part}."))
     return f"{next(places, Setting(None)).place}{name or 'parameters'}: {reason}"

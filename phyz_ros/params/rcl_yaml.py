@@ -106,6 +106,8 @@ class _Reader:
                     raise self._refusal(event, f"nesting is over the limit of {MAX_DEPTH} levels")
                 if isinstance(event, yaml.AliasEvent):
                     raise self._refusal(event, "ROS 2 takes no aliases; write the value out")
+                if isinstance(event, yaml.ScalarEvent) and not event.style:
+                    self._check_visible(event)
                 yield event
         except yaml.MarkedYAMLError as error:
             raise ParameterError(self._syntax_message(error, content)) from None
@@ -115,6 +117,12 @@ class _Reader:
             raise ParameterError(f"{place}{error.reason}; save the file as UTF-8") from None
         if not isinstance(event, yaml.StreamEndEvent):
             raise self._refusal(event, f"over the limit of {MAX_EVENTS:,} keys and values")
+
+    def _check_visible(self, event: Any) -> None:
+        """Text pasted from a web page has spaces that YAML takes for letters."""
+        if hidden := re.search("[\xa0\u2000-\u200f\u202f\u3000\ufeff]", event.value):
+            reason = f"U+{ord(hidden[0]):04X}, a no-break or invisible space; type a plain one"
+            raise self._refusal(event, f"{event.value[:40]!r} holds {reason}")
 
     def _syntax_message(self, error: Any, content: bytes) -> str:
         line = error.problem_mark.line

@@ -16,7 +16,7 @@ def write(tmp_path):
     def write(body, name="robot.yaml", head=HEAD):
         path = tmp_path / name
         path.parent.mkdir(exist_ok=True)
-        path.write_text(head + "".join(f"    {line}\n" for line in body.splitlines()))
+        path.write_text(head + "".join(f"    {line}\n" for line in body.splitlines()), "utf-8")
         return path
 
     return write
@@ -71,6 +71,8 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, save):
         ("rate: 1.0", "3: rate: must be greater than or equal to 10, not 1.0"),
         ("rate: .nan", "3: rate: must be a finite number"),
         ("rate: 1,5", "3: rate: must be a valid number, not '1,5'"),
+        ("rate: '100'", "3: rate: .*use no quotes"),
+        ("rate: \xa0100.0", "3: .*U.00A0, a no-break"),
         ("rate: 100.0\nrate: 200.0", "4: rate is also set on line 3"),
         ("payload:\n  com: [0, 0.1, 0]", "4: payload.com mixes float and int.*0.0"),
         ("payload:\n  com: [0.0, 0.1]", "4: payload.com: .*at least 3"),
