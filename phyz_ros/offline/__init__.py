@@ -1,0 +1,1 @@
+"""Tools that run without a robot: set-up, preflight, replay and identification."""

@@ -1,0 +1,1 @@
+"""What `phyz check` tests before a robot is switched on."""
