@@ -1,0 +1,221 @@
+"""From a URDF and the user's options to a `Draft`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+
+from phyz_ros.arrays import Array
+from phyz_ros.errors import ModelError
+from phyz_ros.model.configured import build_robot, joint_limits
+from phyz_ros.offline.init.draft import Draft
+from phyz_ros.offline.init.feet import Foot, ball_foot, flat_foot, mounting
+from phyz_ros.offline.init.legs import AXES, Anatomy, Leg, find_legs, named_legs, why_no_legs
+from phyz_ros.offline.init.limits import mend_limits
+from phyz_ros.offline.init.options import Options
+from phyz_ros.offline.init.srdf import Srdf
+from phyz_ros.offline.init.stance import Stance, find_stance, inner_bounds
+from phyz_ros.offline.preflight.finding import listed
+from phyz_ros.sim.posing import centre_of_mass
+from phyz_ros.sim.shapes import Shapes
+
+
+def draft_parameters(urdf: str, options: Options, overrides: Mapping[str, Any]) -> Draft:
+    """Work out a parameter file for the robot, or raise a `PhyzError` that says what is lacking."""
+    draft, srdf = Draft(overrides), Srdf(options.srdf) if options.srdf else None
+    draft.values |= {
+        "rate": options.rate,
+        "robot.urdf": urdf,
+        "robot.xacro_args": options.xacro_args,
+        "robot.floating_base": not options.fixed_base,
+        "robot.armature": 0.01 if options.armature is None else options.armature,
+        "robot.locked_joints": options.lock,
+        "robot.passive_joints": options.passive,
+    }
+    body = _load(draft, options, srdf)
+    legs = _find_legs(body, options)
+    in_legs = [body.model.names[joint] for leg in legs for joint in leg.joints]
+    pose_name, pose = srdf.pose(options.pose, in_legs) if srdf else ("", {})
+    feet = [_find_foot(body, leg, len(legs), options) for leg in legs]
+    _declare_contacts(draft, body, feet)
+    spare = mend_limits(draft, body, feet, options.effort_limit)
+    stance = _stand(draft, body, feet, spare, pose, options.height)
+    if pose:
+        draft.comments["joints"].append(f"The posture starts from the SRDF's {pose_name!r}.")
+    _lock(draft, body, feet, spare)
+    _add_tasks(draft, body, stance)
+    draft.complete = True
+    robot = build_robot(params := draft.params())
+    actuated = joint_limits(robot, params).actuated
+    draft.values["actuation.joints"] = np.array(robot.joint_names)[actuated].tolist()
+    draft.summary |= {"mass": robot.mass, "joints": int(actuated.sum())}
+    return draft
+
+
+def _load(draft: Draft, options: Options, srdf: Srdf | None) -> Anatomy:
+    robot = build_robot(draft.params())
+    if options.up != "z":
+        turn = pin.Quaternion.FromTwoVectors(AXES[options.up], AXES["z"]).matrix()
+        draft.add_link("phyz_base", robot.root_link, pin.SE3(turn, np.zeros(3)))
+        draft.warn("robot", "the URDF is a copy with an upright root link, phyz_base, added.")
+        robot = build_robot(draft.params())
+    if followers := [name for name in robot.locked_joints if name not in options.lock]:
+        draft.comments["robot"].append(f"Mimic joints are held still: {listed(followers)}.")
+    if srdf:
+        passive = [name for name in srdf.passive if name in robot.joint_names]
+        draft.values["robot.passive_joints"] = list(dict.fromkeys(options.passive + passive))
+    if options.armature is None:
+        # Too little armature is harmless. Too much makes a light robot's joints chatter.
+        draft.values["robot.armature"] = float(f"{np.clip(robot.mass / 1500, 1e-3, 1e-2):.1g}")
+    return Anatomy(robot, Shapes(robot.urdf or draft.params().robot.urdf))
+
+
+def _find_legs(body: Anatomy, options: Options) -> list[Leg]:
+    if not body.robot.floating_base:
+        if options.feet:
+            raise ModelError("--feet is for a floating base; add a bolted robot's contacts by hand")
+        return []
+    legs = named_legs(body.robot, options.feet) if options.feet else find_legs(body)
+    if not legs:
+        raise ModelError(why_no_legs(body))
+    if len(legs) < 3 and not options.sole and min(len(leg.joints) for leg in legs) < 4:
+        ends = listed([body.model.names[leg.foot] for leg in legs])
+        raise ModelError(
+            f"the legs that end at {ends} have no ankles, and a robot cannot stand still on "
+            f"{len(legs)} points. If it has more feet, name them all with --feet"
+        )
+    return legs
+
+
+def _find_foot(body: Anatomy, leg: Leg, count: int, options: Options) -> Foot:
+    if options.sole or count < 3:
+        if options.foot_radius is not None:
+            raise ModelError("--foot-radius is for three feet or more; a biped takes --sole")
+        return flat_foot(body, leg, options.sole)
+    return ball_foot(body, leg, options.foot_radius)
+
+
+def _declare_contacts(draft: Draft, body: Anatomy, feet: list[Foot]) -> None:
+    names: list[str] = []
+    for foot in feet:
+        mount = mounting(body, foot)
+        if mount is None:
+            parent, pose = next(iter(body.frames(foot.leg.foot).items()))
+            mount = f"{parent}_phyz_sole", pin.SE3(np.eye(3), foot.centre)
+            draft.add_link(parent, mount[0], pose.inverse() * mount[1])
+            draft.warn("robot", f"the URDF is a copy with a level link, {mount[0]}, added.")
+        link, pose = mount
+        name = re.sub(r"\W+", "_", link, flags=re.ASCII).strip("_")  # it is part of a topic
+        if not name[:1].isalpha() or name in (*names, "names", "com", "base", "posture", "forces"):
+            name = f"foot_{len(names)}"
+        names.append(name)
+        draft.values["contacts.names"] = names
+        values: dict[str, Any] = {"frame": link, "offset": _rounded(pose.actInv(foot.centre))}
+        if foot.size is None:
+            values = {"type": "point", **values, "radius": round(foot.radius, 4)}
+        else:
+            size = np.abs(pose.rotation[:2, :2].T) @ foot.size
+            values = {"type": "flat", **values, "size": _rounded(size)}
+        draft.values |= {f"contacts.{name}.{key}": value for key, value in values.items()}
+        draft.values[f"contacts.{name}.friction"] = 0.6
+    if feet:
+        sources = " and ".join(dict.fromkeys(foot.source for foot in feet))
+        draft.comments["contacts"].append(f"They come from {sources}.")
+        draft.summary["feet"] = names
+    if len(feet) == 2 and feet[0].size is not None:
+        sideways = np.argmax(np.abs(feet[0].centre - feet[1].centre)[:2])
+        if feet[0].size[sideways] > feet[0].size[1 - sideways]:
+            draft.warn("contacts", "the soles are wider than long. If that is wrong, set --sole.")
+    if any(foot.guessed for foot in feet):
+        mend = "contacts.NAME.offset and radius" if feet[0].size is None else "--sole"
+        missing = (
+            f" (missing: {listed(sorted(body.geometry.missing))})" if body.geometry.missing else ""
+        )
+        draft.warn(
+            "contacts",
+            f"the feet have no shapes that show where they touch{missing}, so that is guessed "
+            f"from the legs' length. Measure them and set {mend}.",
+        )
+
+
+def _stand(
+    draft: Draft,
+    body: Anatomy,
+    feet: list[Foot],
+    spare: list[str],
+    pose: dict[str, float],
+    height: float | None,
+) -> Stance:
+    """Write the posture. The `spare` joints will be locked, so their limits do not matter."""
+    robot, unused = body.robot, {"effort_limit": 1e9, "lower_limit": -1e9, "upper_limit": 1e9}
+    params = draft.params(**{f"joints.{j}.{k}": v for j in spare for k, v in unused.items()})
+    limits = joint_limits(robot, params)
+    asked = {name: draft.overrides.get(f"joints.{name}.stance") for name in robot.joint_names}
+    start = [pose.get(name, 0.0) if value is None else value for name, value in asked.items()]
+    if feet:
+        stance = find_stance(body, feet, limits, np.array(start), bool(pose), height)
+        draft.summary["height"] = stance.height
+    else:
+        q = robot.configuration(positions := np.clip(start, *inner_bounds(limits)))
+        gravity = pin.computeGeneralizedGravity(robot.model, robot.model.createData(), q)
+        stance = Stance(positions, 0.0, np.array(gravity))
+    for name, position in zip(robot.joint_names, _rounded(stance.positions), strict=True):
+        if position:
+            draft.values[f"joints.{name}.stance"] = position
+    load = np.abs(stance.torque) / np.where(limits.actuated, limits.effort, np.inf)
+    worst = int(np.argmax(load))
+    draft.summary["torque_share"] = float(load[worst])
+    if load[worst] > 1:
+        name = robot.joint_names[worst]
+        raise ModelError(
+            f"joint {name!r} needs {abs(stance.torque[worst]):.3g} N m to stand, and its effort "
+            f"limit is {limits.effort[worst]:g}. If the motor is stronger, pass "
+            f"--set joints.{name}.effort_limit=VALUE; else give a stance with --height or --srdf"
+        )
+    return stance
+
+
+def _lock(draft: Draft, body: Anatomy, feet: list[Foot], spare: list[str]) -> None:
+    names = body.model.names
+    wheels = [names[foot.leg.foot] for foot in feet if foot.wheel]
+    reasons = {
+        "they have no effort limit or no range": [name for name in spare if name not in wheels],
+        "a wheel stands as a foot": wheels,
+        "they are within a sole": [
+            names[toe] for foot in feet for toe in list(body.model.subtrees[foot.leg.foot])[1:]
+        ],
+    }
+    for reason, joints in reasons.items():
+        if joints:
+            locked = [*draft.params().robot.locked_joints, *joints]
+            draft.overrides.pop("robot.locked_joints", None)
+            draft.values["robot.locked_joints"] = list(dict.fromkeys(locked))
+            draft.warn("robot", f"{listed(joints)} get no torque, as {reason}: hold them still.")
+
+
+def _add_tasks(draft: Draft, body: Anatomy, stance: Stance) -> None:
+    """Stiffness follows the pendulum that the robot is, and stays well below the loop's rate."""
+    ceiling = (draft.params().rate / 10) ** 2
+
+    def task(name: str, kind: str, weight: float, **more: Any) -> None:
+        values = {"type": kind, "weight": float(f"{weight:.2g}"), **more}
+        if "kp" in more:
+            values["kp"] = float(f"{min(more['kp'], ceiling):.2g}")
+        draft.values |= {f"tasks.{name}.{key}": value for key, value in values.items()}
+
+    if not body.robot.floating_base:
+        task("posture", "posture", 1.0, kp=100.0)
+        return
+    q = body.robot.configuration(stance.positions)
+    height = stance.height + centre_of_mass(body.robot, q)[2]
+    stiffness = 50 * max(1.0, 0.3 / height)
+    task("com", "com", 1.0, kp=stiffness)
+    task("base", "frame", 0.1 * min(1.0, height / 0.3) ** 2, kp=2 * stiffness, position_axes="")
+    task("posture", "posture", 1e-4 * min(1.0, height / 0.3) ** 2, kp=50.0)
+    task("forces", "force_regularization", 1e-3)
+
+
+def _rounded(values: Array) -> list[float]:
+    return [round(float(value), 4) + 0.0 for value in values]
