@@ -34,10 +34,11 @@ def finite_array(name: str, value: ArrayLike, shape: tuple[int, ...] | None = No
     return array
 
 
-def mask(name: str, value: ArrayLike, size: int) -> NDArray[np.bool_]:
-    """`value` as `size` booleans. Numbers other than 0 and 1 are refused: they may be indices."""
+def mask(name: str, value: ArrayLike, size: int) -> Array:
+    """`size` booleans as ones and zeros. Other numbers are refused: they may be indices."""
+    if isinstance(value, np.ndarray) and value.dtype == bool and value.shape == (size,):
+        return value.astype(float)
     numbers = real_array(name, value, (size,))
-    closed: NDArray[np.bool_] = numbers == 1
-    if np.count_nonzero(numbers) != np.count_nonzero(closed):
+    if not set(numbers.tolist()) <= {0.0, 1.0}:
         raise InputError(f"{name} must be a mask of True and False, not {value}")
-    return closed
+    return numbers

@@ -21,7 +21,7 @@ from phyz_ros.compiled.grid import (
     padded,
     zeros,
 )
-from phyz_ros.compiled.jit import bind, inline, kernel, select
+from phyz_ros.compiled.jit import bind, inline, kernel, select, surely
 from phyz_ros.compiled.row import LANES, Row, row, splat, total
 from phyz_ros.compiled.struct import Struct
 
@@ -45,6 +45,7 @@ __all__ = [
     "row",
     "select",
     "splat",
+    "surely",
     "total",
     "zeros",
 ]

@@ -190,7 +190,7 @@ def _len(_context: Any, builder: Any, _sig: Any, arguments: Any) -> Any:
 # The public `PyArrayObject` of NumPy 1 and 2, as offsets in words after the object's header.
 _HEADER = object.__basicsize__ // 8
 _DATA, _NDIM, _SHAPE, _DTYPE, _FLAGS = (_HEADER + k for k in (0, 1, 2, 5, 6))
-_CONTIGUOUS_AND_ALIGNED = 0x101
+_CONTIGUOUS_ALIGNED_WRITABLE = 0x501
 for _name, _object in (
     ("ndarray", np.ndarray),
     ("float64", np.dtype("f8")),
@@ -218,7 +218,7 @@ def _unbox(grid: GridType, array: Any, c: Any) -> NativeValue:
     value = cgutils.alloca_once(builder, c.context.get_value_type(grid), zfill=True)
     refused = cgutils.alloca_once_value(builder, cgutils.true_bit)
     with builder.if_then(holds(_HEADER - 1, "ndarray"), likely=True):
-        needed = int32(_CONTIGUOUS_AND_ALIGNED)
+        needed = int32(_CONTIGUOUS_ALIGNED_WRITABLE)
         layout = builder.icmp_unsigned("==", builder.and_(field(_FLAGS, int32), needed), needed)
         rank = builder.icmp_unsigned("==", field(_NDIM, int32), int32(grid.ndim))
         fits = builder.and_(builder.and_(layout, rank), holds(_DTYPE, str(grid.dtype)))
@@ -229,6 +229,6 @@ def _unbox(grid: GridType, array: Any, c: Any) -> NativeValue:
             builder.store(make_grid(c.context, builder, grid, data, shape), value)
             builder.store(cgutils.false_bit, refused)
     with builder.if_then(builder.load(refused), likely=False):
-        message = f"expected a contiguous {grid.ndim}-D {grid.dtype} array"
+        message = f"expected a writable, contiguous {grid.ndim}-D {grid.dtype} array"
         c.pyapi.err_set_string("PyExc_TypeError", message)
     return NativeValue(builder.load(value), is_error=builder.load(refused))

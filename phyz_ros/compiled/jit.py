@@ -77,3 +77,16 @@ def _select(condition: Any, chosen: Any, otherwise: Any) -> Any:
         return chosen if condition else otherwise
 
     return choose
+
+
+def surely(condition: Any) -> bool:
+    """`condition`, or False if it is traced: guards a short cut that a trace must not take."""
+    return not hasattr(condition, "select") and bool(condition)
+
+
+@overload(surely, jit_options={"forceinline": True, **_OPTIONS})
+def _surely(condition: Any) -> Any:
+    def known(condition: Any) -> Any:
+        return condition
+
+    return known

@@ -1,0 +1,1 @@
+"""Rigid-body dynamics with contacts: the Delassus matrix, the step and its Jacobians."""
