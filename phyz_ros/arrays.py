@@ -40,5 +40,5 @@ def mask(name: str, value: ArrayLike, size: int) -> Array:
         return value.astype(float)
     numbers = real_array(name, value, (size,))
     if not set(numbers.tolist()) <= {0.0, 1.0}:
-        raise InputError(f"{name} must be a mask of True and False, not {value}")
+        raise InputError(f"{name} must be a mask of True and False, not {numbers.tolist()}")
     return numbers

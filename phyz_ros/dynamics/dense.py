@@ -49,6 +49,13 @@ def is_finite(values: Vector) -> bool:
     return finite
 
 
+@inline
+def copy(to: Vector, source: Vector) -> None:
+    """to[:] = source."""
+    for k in range(len(to)):
+        to[k] = source[k]
+
+
 @kernel
 def clear(A: Matrix, rows: int) -> None:
     """A[:rows] = 0."""

@@ -1,4 +1,4 @@
-"""The configuration manifold: q (+) d, and the semi-implicit Euler step's derivatives through it."""
+"""The configuration manifold: q (+) d, and the derivatives of a step through it."""
 
 import numpy as np
 

@@ -117,7 +117,7 @@ class Step:
         active: ArrayLike | None = None,
         out: StepJacobians | Array | None = None,
     ) -> StepJacobians:
-        """The step's exact derivatives, in closed form. `out` is an earlier result, or its matrix."""
+        """The step's exact derivatives. `out` is an earlier result, or its matrix."""
         closed = self._all_closed if active is None else self._caller.closed(active)
         AB: Any = empty(self._shape) if out is None else getattr(out, "matrix", out)
         try:

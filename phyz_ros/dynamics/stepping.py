@@ -13,7 +13,7 @@ from phyz_ros.dynamics.constraint import (
     solve_forces,
 )
 from phyz_ros.dynamics.contacts import close_declared, close_held
-from phyz_ros.dynamics.dense import is_finite
+from phyz_ros.dynamics.dense import copy, is_finite
 from phyz_ros.dynamics.derivatives import Derivatives, differentiate
 from phyz_ros.dynamics.integrator import chain_step, integrate
 from phyz_ros.dynamics.tree import Tree, move, place
@@ -90,8 +90,7 @@ def next_state(
     if len(q_next) != len(q) or len(v_next) != len(v) or not _advance(work, closed, q, v, tau):
         return False
     integrate(work.tree, q, work.v_next, work.dt, q_next)
-    for i in range(len(v)):
-        v_next[i] = work.v_next[i]
+    copy(v_next, work.v_next)
     return is_finite(q_next)
 
 
@@ -126,8 +125,7 @@ def forward_dynamics(
     """The acceleration, and one world-aligned wrench a contact."""
     if len(a) != len(v) or not _advance(work, closed, q, v, tau):
         return False
-    for i in range(len(a)):
-        a[i] = work.a[i]
+    copy(a, work.a)
     if work.welded:
         _share_forces(work, closed, tau)
     solved = work.declared if work.welded else work.held
@@ -139,9 +137,16 @@ def forward_dynamics(
 
 
 def next_states(
-    work: StepWork, closed: Vector, q: Matrix, v: Matrix, tau: Matrix, q_next: Matrix, v_next: Matrix,
-    start: int, stop: int,
-) -> int:  # fmt: skip
+    work: StepWork,
+    closed: Vector,
+    q: Matrix,
+    v: Matrix,
+    tau: Matrix,
+    q_next: Matrix,
+    v_next: Matrix,
+    start: int,
+    stop: int,
+) -> int:
     """`next_state` over a batch."""
     for k in range(start, stop):
         if not next_state(work, closed, q[k], v[k], tau[k], q_next[k], v_next[k]):
@@ -167,9 +172,16 @@ def step_jacobians_batch(
 
 
 def forward_dynamics_batch(
-    work: StepWork, closed: Vector, q: Matrix, v: Matrix, tau: Matrix, a: Matrix, forces: Tensor,
-    start: int, stop: int,
-) -> int:  # fmt: skip
+    work: StepWork,
+    closed: Vector,
+    q: Matrix,
+    v: Matrix,
+    tau: Matrix,
+    a: Matrix,
+    forces: Tensor,
+    start: int,
+    stop: int,
+) -> int:
     """`forward_dynamics` over a batch."""
     for k in range(start, stop):
         if not forward_dynamics(work, closed, q[k], v[k], tau[k], a[k], forces[k]):

@@ -106,9 +106,8 @@ class LimitParams(Section):
 
     torque_scale: float = tunable(1.0, "Share of each torque limit that is used.", gt=0, le=1)
     horizon: float = tunable(
-        0.05, "Time constant of the approach to a joint limit, s.", ge=0.005, le=1
+        0.025, "Time constant of the approach to a joint limit, s.", ge=0.005, le=1
     )
-    braking: float = tunable(100.0, "Deceleration planned before a limit, rad/s^2.", gt=0, le=1e5)
     weight: float = tunable(100.0, "Weight of a joint limit's squared violation.", gt=0, le=1e6)
 
 
@@ -118,7 +117,12 @@ class SolverParams(Section):
     warm_start: Literal["active_set", "previous"] = structural(
         "active_set", "Start OSQP from a dual active-set solution, or from its own last one."
     )
-    max_iterations: int = structural(2000, "Most OSQP iterations in one cycle.", ge=1, le=100_000)
+    max_iterations: int | None = structural(
+        None,
+        "Most OSQP iterations in a cycle. By default 25, or 4000 from `previous`.",
+        ge=1,
+        le=100_000,
+    )
     regularization: float = tunable(
         1e-8, "Weight of each squared torque, as a share of its limit.", ge=1e-14, le=1e3
     )

@@ -1,0 +1,1 @@
+"""The operational-space QP: its tasks, constraints and solver, and `Controller`."""

@@ -1,0 +1,108 @@
+"""What all tasks share: a reference, gains, and a kernel that adds rows to the cost."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from phyz_ros.compiled import LANES, Matrix, Row, Rows, Struct, bind, inline, lanes, row, zeros
+from phyz_ros.control.problem import Problem
+from phyz_ros.errors import InputError
+from phyz_ros.jet import Jet
+
+ORDERS = 5  # of a reference that are kept: those past its acceleration serve to read it ahead
+
+
+class Goal(Struct):
+    """A task's reference and gains. Entries `start` to `stop` of the reference were given."""
+
+    reference: Matrix  # a jet
+    start: int
+    stop: int
+    holding: bool  # the other entries have been filled with what was measured
+    scale: float  # the root of the weight
+    kp: float
+    kd: float
+    axes: Rows  # 1 in each lane of a spatial task that counts
+    error: Rows  # of a spatial task, in the last cycle
+
+
+def _store(goal: Goal, jet: Matrix, start: int) -> bool:
+    orders, dim = min(len(jet), ORDERS), jet.shape[1]
+    for order in range(orders):
+        for k in range(dim):
+            if not abs(jet[order, k]) < np.inf:
+                return False
+    for order in range(ORDERS):
+        for k in range(goal.reference.shape[1]):
+            if start <= k < start + dim:
+                goal.reference[order, k] = jet[order, k - start] if order < orders else 0.0
+            elif order:
+                goal.reference[order, k] = 0.0
+    goal.start, goal.stop = start, start + dim
+    return True
+
+
+@inline
+def wanted(goal: Goal, lead: float, order: int, j: int) -> Row:
+    """Eight entries of a derivative of the reference, `lead` seconds ahead."""
+    value = goal.reference[ORDERS - 1, lanes(j)]
+    for k in range(ORDERS - 2, order - 1, -1):
+        value = goal.reference[k, lanes(j)] + value * (lead / (k - order + 1))
+    return value
+
+
+@inline
+def feedback(goal: Goal, lead: float, j: int, error: Row, velocity: Row) -> Row:
+    """The acceleration that a motion task asks for."""
+    damping = (wanted(goal, lead, 1, j) - velocity) * goal.kd
+    return wanted(goal, lead, 2, j) + damping + error * goal.kp
+
+
+def axis_mask(linear: str, angular: str = "") -> Rows:
+    """`Goal.axes`, from the letters of the axes."""
+    return row(*(1.0 * (axis in axes) for axes in (linear, angular) for axis in "xyz"))[None]
+
+
+class Task(ABC):
+    """A subclass is made from (name, its parameters, the robot, all parameters).
+
+    It passes on the size of its reference, and the most rows that it adds.
+    """
+
+    def __init__(
+        self, name: str, params: Any, dim: int, rows: int, axes: Rows | None = None
+    ) -> None:
+        self.name, self.params, self.rows = name, params, rows
+        self.starts = {dim: 0}  # where a reference of each accepted size goes
+        self.goal = Goal(reference=zeros(ORDERS, dim + LANES), error=zeros(1, 8))
+        self.goal.axes = zeros(1, 8) if axes is None else axes
+        self._store = bind(_store, self.goal)
+
+    @abstractmethod
+    def bind(self, problem: Problem) -> Callable[[], None]:
+        """The compiled call that adds this task's rows to the problem's cost."""
+
+    def tune(self, params: Any) -> None:
+        """Take the weight and the gains."""
+        self.params, self.goal.scale = params, params.weight**0.5
+        self.goal.kp, self.goal.kd = getattr(params, "kp", 0.0), getattr(params, "damping", 0.0)
+
+    def set_reference(self, jet: Jet) -> None:
+        """Follow `jet`. Derivatives that it lacks are zero."""
+        if not isinstance(jet, Jet):
+            raise InputError(
+                f"the reference of {self.name!r} must be a Jet, not {type(jet).__name__}"
+            )
+        start = self.starts.get(jet.dim)
+        if start is None:
+            sizes = " or ".join(map(str, self.starts))
+            raise InputError(f"the reference of {self.name!r} must have dim {sizes}, not {jet.dim}")
+        if not self._store(jet.data, start):
+            raise InputError(f"the reference of {self.name!r} is not finite")
+
+    def clear_reference(self) -> None:
+        """Hold what is measured next."""
+        self.goal.reference[:], self.goal.error[:] = 0.0, 0.0
+        self.goal.start, self.goal.stop, self.goal.holding = 0, 0, False

@@ -1,0 +1,1 @@
+"""The pipeline from raw measurements to a safe command, and the cross-check."""
