@@ -1,0 +1,21 @@
+"""Other routes to the step's derivatives, and rollouts with their adjoints.
+
+The exports load on first use, so that CasADi is needed only by what traces.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "directional_derivatives": "directional",
+    "finite_diff_jacobians": "differences",
+    "semi_implicit_step_jacobians": "differences",
+    "symbolic_step_jacobians": "symbolic",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
