@@ -34,7 +34,8 @@ def review_stance(robot: Robot, params: Params) -> Iterator[Finding]:
     data = robot.model.createData()
     gravity = pin.computeGeneralizedGravity(robot.model, data, q).copy()
     pin.computeJointJacobians(robot.model, data, q)
-    pushes, raised = [np.zeros((robot.nv, 0))], {}
+    pushes = [np.zeros((robot.nv, 0))]
+    raised: dict[str, float] = {}
     for name, contact in params.contacts.items() if robot.floating_base else ():
         for point in support_points(contact):
             push, height = _push(robot, data, contact.frame or name, point, contact)
