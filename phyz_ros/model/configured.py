@@ -16,6 +16,9 @@ from phyz_ros.model.urdf import Urdf
 from phyz_ros.params.robot import ContactParams
 from phyz_ros.params.schema import Params
 
+# The cross-check and the simulator need a `pin.Data`, whose size is cubic in the number of joints.
+MAX_MOVING_JOINTS = 200
+
 
 def read_urdf(params: Params) -> Urdf:
     """The URDF that the parameters name, as it is written."""
@@ -34,6 +37,11 @@ def build_robot(params: Params) -> Robot:
     for name, position in locked_positions(urdf, params).items():
         urdf.lock(name, position)
     plain = Robot(urdf.model(params.robot.floating_base), urdf=urdf)
+    if len(plain.joint_names) > MAX_MOVING_JOINTS:
+        raise ParameterError(
+            f"{len(plain.joint_names)} moving joints are over the limit of {MAX_MOVING_JOINTS}: "
+            "list some in robot.locked_joints"
+        )
     if plain.floating_base and not params.robot.floating_base:
         raise ParameterError(f"robot.floating_base is false, but {urdf.label} has a floating joint")
     model = plain.model

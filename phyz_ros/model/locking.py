@@ -27,8 +27,10 @@ def locked_positions(urdf: Urdf, params: Params) -> dict[str, float]:
                     "of its own, list it in actuation.joints"
                 )
 
+    own_stance = params.joints.keys() & params.robot.locked_joints
+
     def position(name: str) -> float:
-        leader, multiplier, offset = _followed(name, mimics)
+        leader, multiplier, offset = _followed(name, {} if name in own_stance else mimics)
         return (
             multiplier * (params.joints[leader].stance if leader in params.joints else 0) + offset
         )

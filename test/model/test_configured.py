@@ -66,6 +66,8 @@ def test_a_mimic_joint_is_locked_where_its_leader_stands(gripper):
     robot, _ = configured(gripper, {"joints.finger.stance": 0.3})
     assert robot.locked_joints == {"thumb": pytest.approx(-0.5)}
     assert robot.joint_names == ["finger", "hip", "knee"]
+    held = {"robot.locked_joints": ["thumb"], "joints.thumb.stance": 0.2}
+    assert configured(gripper, held)[0].locked_joints == {"thumb": 0.2}
     assert "thumb" in Robot.from_urdf(gripper).joint_names
 
 
@@ -162,6 +164,12 @@ def test_an_effort_limit_of_zero_is_named_with_what_mends_it(xml):
     with pytest.raises(PhyzError, match="joints.knee.effort_limit"):
         configured(text)
     assert configured(text, {"joints.knee.effort_limit": 4.0})[1].effort.tolist() == [10, 4]
+
+
+def test_more_moving_joints_than_the_limit_must_be_locked(xml):
+    with pytest.raises(PhyzError, match="201 moving joints are over the limit"):
+        configured(xml.chain(201))
+    assert configured(xml.chain(201), {"robot.locked_joints": ["j7"]})[0].nv == 206
 
 
 def test_a_root_link_named_world_gives_way_to_a_floating_base(xml):

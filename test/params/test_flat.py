@@ -1,6 +1,9 @@
 """Dotted names, live changes and dumps."""
 
+from functools import reduce
+
 import pytest
+import yaml
 
 from phyz_ros.errors import ParameterError
 from phyz_ros.params.dump import dump, dump_values
@@ -48,6 +51,16 @@ def test_joint_names_may_hold_odd_characters(tmp_path):
 def test_contacts_keep_their_order_when_ros_sorts_the_names():
     params = load_params("go2", {"contacts.names": ["RR_foot", "FL_foot", "RL_foot", "FR_foot"]})
     assert list(unflatten(dict(sorted(flatten(params).items()))).contacts) == list(params.contacts)
+
+
+def test_a_dump_in_the_form_of_ros2_param_dump_loads(go2, tmp_path):
+    """That command nests at every dot, sorts the keys, and writes an unset value as null."""
+    params, tree = change(go2, {"joints.arm.1.effort_limit": 5.0}), {}
+    for name, value in {**flatten(params), "use_sim_time": False}.items():
+        *keys, leaf = name.split(".")
+        reduce(lambda node, key: node.setdefault(key, {}), keys, tree)[leaf] = value
+    (tmp_path / "a.yaml").write_text(yaml.dump({"/phyz_controller": {"ros__parameters": tree}}))
+    assert load_params(tmp_path / "a.yaml") == params
 
 
 def test_an_overlay_of_a_few_values_loads_on_its_base(tmp_path):
