@@ -1,0 +1,1 @@
+"""From measurements to the full state and the contact set."""

@@ -1,0 +1,54 @@
+"""A robot frozen in one state, whose messages a test can spoil."""
+
+import numpy as np
+
+from phyz_ros.model.configured import stance_configuration
+from phyz_ros.runtime.pipeline import Pipeline
+
+DT = 1e-3
+
+
+class Rig:
+    def __init__(self, preset="go2", overrides=None, activate=True):
+        self.pipeline = pipeline = Pipeline.from_file(preset, overrides)
+        robot = pipeline.robot
+        q = stance_configuration(robot, pipeline.params)
+        self.names, self.contacts = tuple(robot.joint_names), tuple(pipeline.params.contacts)
+        self.position, self.velocity = robot.positions(q), np.zeros(len(self.names))
+        self.base, self.quaternion = q[:3].copy(), q[3:7].copy()
+        self.linear, self.angular = np.zeros(3), np.zeros(3)
+        self.closed = np.ones(len(self.contacts))
+        self.t, self.output = 0.0, None
+        if activate:
+            pipeline.activate(0.0)
+
+    @property
+    def effort_limit(self):
+        return self.pipeline.controller.limits.effort
+
+    @property
+    def full_state(self):
+        q = self.pipeline.robot.configuration(self.position, np.r_[self.base, self.quaternion])
+        return q, np.r_[self.linear, self.angular, self.velocity]
+
+    def send_contacts(self):
+        self.pipeline.on_contact_states(self.t, self.contacts, self.closed)
+
+    def send_base(self):
+        self.pipeline.on_odometry(self.t, self.base, self.quaternion, self.linear, self.angular)
+
+    def send_joints(self):
+        return self.pipeline.on_joint_states(self.t, self.names, self.position, self.velocity)
+
+    def step(self, count=1, dt=DT):
+        """Run some periods, and return the last torque, or None for silence."""
+        for _ in range(count):
+            self.t += dt
+            self.send_contacts()
+            self.send_base()
+            due = self.send_joints()
+            self.output = self.pipeline.cycle(self.t) if due else self.pipeline.tick(self.t)
+            self.pipeline.prepare()
+            if self.output:
+                assert (np.abs(self.output.torque) <= self.effort_limit).all()
+        return self.output and self.output.torque
