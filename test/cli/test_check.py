@@ -67,8 +67,9 @@ def test_a_file_that_the_watchdog_cannot_use_is_pointed_out(tmp_path):
     assert "fail phyz_watchdog would get another actuation.joints" in complaints
 
 
-def test_a_task_on_an_unknown_frame_fails():
-    status, _, complaints = check("go2", "--set", "tasks.base.frame=bse")
+@pytest.mark.parametrize("name", ["tasks.base.frame", "inputs.imu_frame"])
+def test_an_unknown_frame_fails(name):
+    status, _, complaints = check("go2", "--set", f"{name}=bse", "--set", "estimation.base=imu")
     assert status == 1
     assert "controller fail unknown frame 'bse'; did you mean 'base'" in complaints
 

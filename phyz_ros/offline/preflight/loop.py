@@ -5,13 +5,12 @@ from time import perf_counter
 
 import numpy as np
 
-from phyz_ros.control.controller import Controller
 from phyz_ros.errors import CrossCheckError
 from phyz_ros.model.configured import stance_configuration
 from phyz_ros.model.robot import Robot
 from phyz_ros.offline.preflight.finding import Finding, Status
 from phyz_ros.params.schema import Params
-from phyz_ros.runtime.crosscheck import CrossCheck
+from phyz_ros.runtime.pipeline import Pipeline
 
 _CYCLES = 1000
 _SECONDS = 1.0
@@ -19,18 +18,15 @@ _SECONDS = 1.0
 
 def review_loop(robot: Robot, params: Params, figures: dict[str, float]) -> Iterator[Finding]:
     """Run the controller in the stance. What is measured is also written into `figures`."""
-    controller = Controller(params, robot)
-    crosscheck = CrossCheck(controller)
     try:
-        crosscheck.on_random_states()
+        pipeline = Pipeline(params, robot)  # built as the node builds it, cross-check included
     except CrossCheckError as error:
         yield Finding("cross-check", "fail", str(error))
-    else:
-        figures["crosscheck_error"] = crosscheck.largest_error
-        detail = (
-            f"W and the step Jacobians are within {crosscheck.largest_error:.1e} of Pinocchio's"
-        )
-        yield Finding("cross-check", "ok", detail)
+        return
+    controller = pipeline.controller
+    figures["crosscheck_error"] = largest = pipeline.crosscheck.largest_error
+    detail = f"W and the step Jacobians are within {largest:.1e} of Pinocchio's"
+    yield Finding("cross-check", "ok", detail)
 
     q, period = stance_configuration(robot, params), 1 / params.rate
     speeds = np.random.default_rng(0).normal(0, 0.01, (_CYCLES, robot.nv))
