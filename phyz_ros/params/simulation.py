@@ -56,7 +56,7 @@ class SimulationParams(Section):
     sensors: list[Sensor] = structural(
         ["contact_states", "wrenches", "odometry", "imu"], "What is measured beside the joints."
     )
-    imu_frame: str = structural("", "Where the IMU sits. By default, where the estimator expects.")
+    imu_frame: str = structural("", "Where the IMU sits. By default, inputs.imu_frame.")
     imu_misalignment: Triple = structural(
         [0.0, 0.0, 0.0], "Roll, pitch and yaw of the IMU in that frame, rad."
     )

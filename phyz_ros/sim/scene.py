@@ -157,7 +157,7 @@ def _up(robot: Robot, params: Params, mount: Any, normal: list[float]) -> Array:
 
 def _add_imu(spec: mujoco.MjSpec, bodies: list[Any], robot: Robot, params: Params) -> None:
     world = params.simulation
-    joint, placement = robot.frame(world.imu_frame or robot.root_link)
+    joint, placement = robot.frame(world.imu_frame or params.inputs.imu_frame or robot.root_link)
     askew = pin.SE3(pin.rpy.rpyToMatrix(np.array(world.imu_misalignment)), np.zeros(3))
     bodies[joint].add_site(name="imu", group=4, **_at(placement * askew))
     for kind in (_Sensor.mjSENS_FRAMEQUAT, _Sensor.mjSENS_GYRO, _Sensor.mjSENS_ACCELEROMETER):

@@ -1,0 +1,78 @@
+"""`phyz init`, then stand and sway, on every quadruped and humanoid at hand.
+
+usage: python benchmarks/robots.py [WORD ...]   (only URDFs whose path holds one of the words)
+
+The robots are those of example-robot-data, and Atlas and Spot if PHYZ_TEST_DATA names a folder
+that has them. The file that `init` writes is not edited. It exits with 1 if a robot that `init`
+accepted falls or faults.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from phyz_ros.errors import PhyzError
+from phyz_ros.model.packages import locate
+from phyz_ros.offline.init.guess import draft_parameters
+from phyz_ros.offline.init.options import Options
+from phyz_ros.params.loading import load_params
+from phyz_ros.sim.loop import ClosedLoop
+
+FAMILIES = (
+    "a1 alex alexander anymal_b_simple anymal_c_simple b1 bolt centauro g1 go1 go2 human hyq icub "
+    "laikago quadruped romeo simple_humanoid solo talos"
+)
+
+
+def urdfs() -> list[tuple[str, Path]]:
+    """Each URDF with its family. Those of one family are variants of one robot."""
+    root = locate("package://example-robot-data/robots")
+    found = [
+        (family, path)
+        for family in FAMILIES.split()
+        for path in sorted(root.glob(f"{family}_d*/*/*.urdf"))
+    ]
+    if data := os.environ.get("PHYZ_TEST_DATA"):
+        found += [(n, p) for n in ("atlas", "spot") for p in Path(data).glob(f"urdf/{n}/*.urdf")]
+    return found
+
+
+def try_robot(urdf: Path, folder: Path) -> tuple[bool, str]:
+    """Whether it stands and sways, and its cells of the table."""
+    began, file = time.perf_counter(), folder / "robot.yaml"
+    draft = draft_parameters(str(urdf), Options(), {})
+    draft.write(file, force=True)
+    cells, stood = [f"{time.perf_counter() - began:.1f}", str(len(draft.warnings))], True
+    for scenario in ("stand", "sway"):
+        loop = ClosedLoop(load_params(file), scenario)
+        figures = loop.run()
+        cells.append(loop.failure or f"{figures['com_rms_mm']:.2f}")
+        stood &= not loop.failure
+    return stood, " | ".join(cells)
+
+
+def main(words: list[str]) -> int:
+    print("| Robot | URDF | init, s | Guesses to check | Stand, mm RMS | Sway, mm RMS |")
+    print("|---|---|---|---|---|---|")
+    standing, refusals, failures = set(), [], 0
+    for family, urdf in urdfs():
+        if words and not any(word in f"{family}/{urdf.name}" for word in words):
+            continue
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                stood, cells = try_robot(urdf, Path(folder))
+        except PhyzError as refusal:
+            refusals.append(f"- {urdf.name}: {refusal}")
+            continue
+        print(f"| {family} | {urdf.name} | {cells} |", flush=True)
+        standing |= {family} if stood else set()
+        failures += not stood
+    print(f"\n{len(standing)} distinct robots stand and sway; {failures} files fail. Refused:\n")
+    print("\n".join(refusals))
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
