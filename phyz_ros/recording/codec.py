@@ -128,8 +128,10 @@ def decode_odometry(data: bytes) -> tuple[Array, Array, Array, Array]:
     return values[:3], values[3:7], values[43:46], values[46:49]
 
 
-def encode_odometry(stamp: int, child: str, pose: ArrayLike, twist: ArrayLike) -> bytes:
-    writer = Writer().header(stamp, "odom").string(child)
+def encode_odometry(
+    stamp: int, child: str, pose: ArrayLike, twist: ArrayLike, frame: str = "odom"
+) -> bytes:
+    writer = Writer().header(stamp, frame).string(child)
     return writer.doubles(pose, _NO_COVARIANCE, twist, _NO_COVARIANCE).done()
 
 

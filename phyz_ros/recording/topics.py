@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phyz_ros.arrays import Array
-from phyz_ros.errors import ParameterError, unknown
+from phyz_ros.errors import ParameterError
 from phyz_ros.params.schema import Params
 from phyz_ros.recording import codec
 
@@ -105,16 +105,6 @@ class Commands:
     def __init__(self, params: Params, joint_names: Sequence[str]) -> None:
         driven = [name for name in joint_names if name not in params.robot.passive_joints]
         self.names = tuple(params.actuation.joints or driven)
-        for name in self.names:
-            if name not in joint_names:
-                raise ParameterError(f"actuation.joints: {unknown('joint', name, joint_names)}")
-            if self.names.count(name) > 1:
-                raise ParameterError(f"actuation.joints lists {name!r} twice")
-        if left_out := [name for name in driven if name not in self.names]:
-            raise ParameterError(
-                f"actuation.joints lacks {', '.join(left_out)}: "
-                "a joint that takes no torque must be passive or locked"
-            )
         self.named = params.output.mode == "joint_state"
         self.topic = "joint_commands" if self.named else "effort_controller/commands"
         self.type = JOINT_STATE if self.named else ARRAY
