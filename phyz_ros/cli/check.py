@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from phyz_ros.cli.shared import JsonOption, SetOption, finish, overrides
+from phyz_ros.cli.shared import JsonOption, SetOption, extra, finish, overrides
 
 if TYPE_CHECKING:
     from phyz_ros.offline.preflight.finding import Finding
@@ -17,11 +17,24 @@ _Files = Annotated[
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 
 
-def check(params: _Files, assignments: SetOption = None, as_json: JsonOption = False) -> None:
+def check(
+    params: _Files,
+    live: Annotated[
+        bool, typer.Option("--live", help="Also listen to the robot's topics. It sends no command.")
+    ] = False,
+    namespace: Annotated[str, typer.Option(help="The robot's ROS namespace, for --live.")] = "/",
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Test a parameter file and its robot: the model, the stance and the cycle time."""
     from phyz_ros.offline.preflight.checks import preflight
 
     report = preflight(params, overrides(assignments))
+    if live and report.params and not report.failures:
+        with extra("ros"):
+            from phyz_ros.ros.live import live_findings
+
+        report.findings += live_findings(report.params, namespace)
     failure = "; ".join(f"{row.check}: {row.detail}" for row in report.failures)
     if as_json:
         finish({**report.figures, "checks": list(map(asdict, report.findings))}, True, failure)

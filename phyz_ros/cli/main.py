@@ -12,11 +12,13 @@ import typer
 
 from phyz_ros import __version__
 from phyz_ros.cli.check import check
+from phyz_ros.cli.demo import demo
 from phyz_ros.cli.init import init
 from phyz_ros.cli.sim import sim
 from phyz_ros.errors import PhyzError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo)
 app.command()(init)
 app.command()(sim)
 app.command()(check)
