@@ -11,6 +11,7 @@ import os
 import sys
 import tempfile
 import time
+from math import inf
 from pathlib import Path
 
 from phyz_ros.errors import PhyzError
@@ -20,6 +21,7 @@ from phyz_ros.offline.init.options import Options
 from phyz_ros.params.loading import load_params
 from phyz_ros.sim.loop import ClosedLoop
 
+TRACKS_MM = 2
 FAMILIES = (
     "a1 alex alexander anymal_b_simple anymal_c_simple b1 bolt centauro g1 go1 go2 human hyq icub "
     "laikago quadruped romeo simple_humanoid solo talos"
@@ -39,18 +41,18 @@ def urdfs() -> list[tuple[str, Path]]:
     return found
 
 
-def try_robot(urdf: Path, folder: Path) -> tuple[bool, str]:
-    """Whether it stands and sways, and its cells of the table."""
+def try_robot(urdf: Path, folder: Path) -> tuple[float, str]:
+    """Its worse error in mm, infinite after a fall or a fault, and its cells of the table."""
     began, file = time.perf_counter(), folder / "robot.yaml"
     draft = draft_parameters(str(urdf), Options(), {})
     draft.write(file, force=True)
-    cells, stood = [f"{time.perf_counter() - began:.1f}", str(len(draft.warnings))], True
+    cells, errors = [f"{time.perf_counter() - began:.1f}", str(len(draft.warnings))], []
     for scenario in ("stand", "sway"):
         loop = ClosedLoop(load_params(file), scenario)
         figures = loop.run()
         cells.append(loop.failure or f"{figures['com_rms_mm']:.2f}")
-        stood &= not loop.failure
-    return stood, " | ".join(cells)
+        errors.append(inf if loop.failure else figures["com_rms_mm"])
+    return max(errors), " | ".join(cells)
 
 
 def main(words: list[str]) -> int:
@@ -62,14 +64,15 @@ def main(words: list[str]) -> int:
             continue
         try:
             with tempfile.TemporaryDirectory() as folder:
-                stood, cells = try_robot(urdf, Path(folder))
+                error, cells = try_robot(urdf, Path(folder))
         except PhyzError as refusal:
             refusals.append(f"- {urdf.name}: {refusal}")
             continue
         print(f"| {family} | {urdf.name} | {cells} |", flush=True)
-        standing |= {family} if stood else set()
-        failures += not stood
-    print(f"\n{len(standing)} distinct robots stand and sway; {failures} files fail. Refused:\n")
+        standing |= {family} if error < TRACKS_MM else set()
+        failures += error == inf
+    print(f"\n{len(standing)} distinct robots track within {TRACKS_MM} mm; {failures} files fail.")
+    print("\nRefused:\n")
     print("\n".join(refusals))
     return int(failures > 0)
 

@@ -34,7 +34,7 @@ class Builder:
         return '<robot name="made_up">\n' + "\n".join(self.parts) + "\n</robot>\n"
 
 
-def crawler(pairs=2, scale=1.0, effort=60, meshes=False):
+def crawler(pairs=2, scale=1.0, effort=60, meshes=False, wheels=False):
     """Legs of 2 x 0.2 m that end in balls of 0.025 m, times `scale`. There is no foot link."""
     s, mass = scale, scale**3
     robot = Builder(8 * mass, 0.5 * s, meshes)
@@ -47,6 +47,10 @@ def crawler(pairs=2, scale=1.0, effort=60, meshes=False):
             ball, tip = f'<sphere radius="{0.025 * s}"/>', f"0 0 {-0.2 * s}"
             shank = robot.link(0.2 * mass, 0.2 * s, f"0 0 {-0.1 * s}", ball, tip)
             robot.joint(thigh, shank, tip, Y, (-2.6, -0.3), effort)
+            if wheels:  # with the inertia of a disc of the same radius
+                wheel = robot.link(0.5, 0.08 * 6**0.5, shape='<sphere radius="0.08"/>')
+                robot.joint(shank, wheel, tip, Y)
+                robot.parts[-1] = robot.parts[-1].replace("revolute", "continuous")
     return robot.text()
 
 

@@ -4,6 +4,7 @@ It is built from the `Robot`, with one body a joint, so that joints come in Pino
 a URDF that MuJoCo would refuse, or whose meshes are missing, is simulated all the same.
 """
 
+import logging
 from math import ceil
 from typing import Any
 
@@ -43,6 +44,8 @@ def build_scene(robot: Robot, params: Params, visuals: bool = False) -> mujoco.M
     The sensors are a force and a torque for each contact, then the IMU's quaternion, gyro and
     accelerometer.
     """
+    # Left alone, MuJoCo writes its warnings to a file in the working folder.
+    mujoco.set_mju_user_warning(logging.getLogger("phyz_ros.sim").warning)
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
@@ -52,7 +55,7 @@ def build_scene(robot: Robot, params: Params, visuals: bool = False) -> mujoco.M
     solid = spec.default.geom
     solid.solref, solid.conaffinity = _STIFF, 0
     solid.friction[0] = params.simulation.ground_friction
-    _add_ground(spec, ground_pose(robot, params))
+    _add_ground(spec, ground_pose(robot, params), robot.floating_base or bool(params.contacts))
     bodies = _add_tree(spec, robot, params)
     _add_contacts(spec, bodies, robot, params)
     _add_imu(spec, bodies, robot, params)
@@ -72,7 +75,7 @@ def _at(pose: pin.SE3) -> dict[str, Array]:
     return {"pos": pose.translation, "quat": np.roll(pin.Quaternion(pose.rotation).coeffs(), 1)}
 
 
-def _add_ground(spec: mujoco.MjSpec, pose: pin.SE3) -> None:
+def _add_ground(spec: mujoco.MjSpec, pose: pin.SE3, solid: bool) -> None:
     spec.add_texture(
         name="tiles",
         type=mujoco.mjtTexture.mjTEXTURE_2D,
@@ -86,7 +89,11 @@ def _add_ground(spec: mujoco.MjSpec, pose: pin.SE3) -> None:
     tiles.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "tiles"
     spec.visual.headlight.ambient = [0.4, 0.4, 0.4]
     spec.worldbody.add_geom(
-        type=_Geom.mjGEOM_PLANE, size=[0, 0, 1], conaffinity=1, material="tiles", **_at(pose)
+        type=_Geom.mjGEOM_PLANE,
+        size=[0, 0, 1],
+        conaffinity=int(solid),
+        material="tiles",
+        **_at(pose),
     )
 
 

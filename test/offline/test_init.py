@@ -78,6 +78,21 @@ def test_knees_bend_the_way_that_they_can_or_else_forward(init, knee, sign):
     assert 0.4 < sign * params.joints["to_n4"].stance < 1.0
 
 
+@pytest.mark.parametrize("meshes", [False, True])
+def test_a_wheel_is_locked_and_stands_as_a_ball(init, meshes):
+    params, _ = init(crawler(wheels=True, meshes=meshes))
+    standing(params)
+    assert params.robot.locked_joints == [f"to_{name}" for name in params.contacts]
+    assert [contact.radius for contact in params.contacts.values()] == [0.08] * 4
+
+
+def test_a_shank_with_no_sphere_ends_in_a_ball_at_its_tip(init):
+    rod = '<origin xyz="0 0 -0.1"/><geometry><cylinder radius="0.01" length="0.2"/>'
+    params, _ = init(re.sub(r'<origin xyz="0 0 -0.2"/><geometry><sphere[^>]*>', rod, crawler()))
+    foot = params.contacts["n3"]
+    assert (foot.offset, foot.radius) == ([0, 0, -0.19], 0.01)
+
+
 def test_g1s_sole_is_the_rectangle_within_its_four_spheres(init):
     params, _ = init(f"{ROBOTS}/g1_description/urdf/g1_29dof_rev_1_0.urdf")
     sole = params.contacts["left_ankle_roll_link"]
@@ -153,6 +168,8 @@ def test_a_refusal_names_the_option_that_mends_it(init, robot):
         (GO2, ["--feet", "FL_fot"], "did you mean 'FL_foot'"),
         (GO2, ["--feet", "FL_foot,FL_foot"], "not a foot"),
         (GO2, ["--height", "2"], "--height"),
+        (crawler(), ["--feet", "n2,n5,n8,n11"], "no knee|in the ground"),
+        (crawler().replace("0.5 0.25 0.125", "0.5 0.25 0.8"), [], "'n0' would be 75 mm in the"),
         (GO2, ["--sole", "wide"], "--sole takes"),
         (GO2, ["--set", "tasks.com.kq=1"], "kp"),
         (GO2, ["--srdf", "absent.srdf"], "cannot read the SRDF"),

@@ -1,6 +1,6 @@
 """The shape of each foot: a ball, or the largest rectangle within its sole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pinocchio as pin
@@ -11,6 +11,7 @@ from phyz_ros.arrays import Array
 from phyz_ros.offline.init.legs import Anatomy, Leg, leg_length
 from phyz_ros.sim.shapes import Shape
 
+_AROUND = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _SOLE_THICKNESS = 0.025  # vertices this share of a foot's length above its lowest are sole
 _GUESSED_SOLE = np.array([0.22, 0.1, 0.08])  # length, width and depth, as shares of the leg
 
@@ -30,42 +31,67 @@ class Foot:
 
 def ball_foot(body: Anatomy, leg: Leg, radius: float | None) -> Foot:
     """The ball at the end of a shank. `radius` replaces the one that is found."""
-    centre, found, source = _ball(body, leg)
-    size = found if radius is None else radius
-    return Foot(leg, centre, source, size, wheel=source == "a wheel", guessed=source == "a guess")
+    foot = _wheel(body, leg) or _measured_ball(body, leg) or _guessed_ball(body, leg)
+    return foot if radius is None else replace(foot, radius=radius)
 
 
-def _ball(body: Anatomy, leg: Leg) -> tuple[Array, float, str]:
-    knee = body.origin(leg.foot)
-    frames = {name: pose.translation for name, pose in body.frames(leg.foot).items()}
-    last = frames.get(leg.link, max(frames.values(), key=lambda p: np.linalg.norm(p - knee)))
-    shank = float(np.linalg.norm(last - knee))
+def _wheel(body: Anatomy, leg: Leg) -> Foot | None:
+    """A last body that is round about its joint's axis or, lacking shapes, spins balanced on it."""
+    hub, axis = body.origin(leg.foot), body.axis(leg.foot)
+    if not axis.any():
+        return None
+    spokes = np.c_[np.cos(_AROUND), np.sin(_AROUND)] @ np.linalg.svd(axis[None])[2][1:]
+    inertia = body.pose(leg.foot).act(body.model.inertias[leg.foot])
+    centre = hub + axis * (axis @ (inertia.lever - hub))
+    disc = float(np.sqrt(2 * abs(axis @ inertia.inertia @ axis) / (inertia.mass or np.inf)))
+    for kind in ("collision", "visual"):
+        if shapes := body.shapes(leg.foot, kind):
+            rim = np.max([((s.vertices - hub) @ spokes.T).max(0) + s.radius for s in shapes], 0)
+            if rim.min() > 0.9 * rim.max() > 0 and rim.max() > 0.7 * disc:
+                return Foot(leg, centre, f"a wheel's {kind} shapes", float(rim.max()), wheel=True)
+    if body.robot.continuous[leg.foot - 2] and np.linalg.norm(inertia.lever - centre) < 0.1 * disc:
+        return Foot(leg, centre, "a guess", disc, wheel=True, guessed=True)
+    return None
+
+
+def _last_link(body: Anatomy, leg: Leg) -> Array:
+    """The origin of the link that was named, or else of the one farthest from the knee."""
+    origins = {name: pose.translation for name, pose in body.frames(leg.foot).items()}
+    farthest = max(origins.values(), key=lambda p: np.linalg.norm(p - body.origin(leg.foot)))
+    return np.array(origins.get(leg.link, farthest))
+
+
+def _measured_ball(body: Anatomy, leg: Leg) -> Foot | None:
+    knee, last = body.origin(leg.foot), _last_link(body, leg)
+    shank, above = float(np.linalg.norm(last - knee)), leg_length(body, leg, knee)
     for kind in ("collision", "visual"):
         shapes = body.shapes(leg.foot, kind)
         if not shapes:
             continue
         points = np.vstack([shape.vertices for shape in shapes])
-        rim = _wheel_radius(points - knee, body.axis(leg.foot))
-        if rim:
-            middle = (points.min(axis=0) + points.max(axis=0)) / 2
-            return middle, rim, "a wheel"
         distances = np.linalg.norm(points - knee, axis=1)
         reach = max(float(distances.max()), shank)
         balls = [s for s in shapes if s.radius and np.linalg.norm(s.vertices - knee) > 0.8 * reach]
         if balls:
             ball = max(balls, key=lambda s: np.linalg.norm(s.vertices - knee) + s.radius)
-            return ball.vertices[0], ball.radius, f"a {kind} sphere"
+            return Foot(leg, ball.vertices[0], f"a {kind} sphere", ball.radius)
         if shank > 0.8 * reach:
-            beyond = float(((points - last) @ (last - knee)).max()) / shank
-            return last, max(beyond, 0.0), f"a link's origin and the {kind} shapes around it"
-        if reach > 0.3 * leg_length(body, leg, knee):  # else only a part of the shank has a shape
-            return *_rounded_tip(points, distances, knee), f"the tip of the {kind} shapes"
+            beyond = max(float(((points - last) @ (last - knee)).max()) / shank, 0.0)
+            return Foot(leg, last, f"a link's origin and the {kind} shapes around it", beyond)
+        if reach > 0.3 * above:  # else only a part of the shank has a shape
+            centre, radius = _rounded_tip(points, distances, knee)
+            return Foot(leg, centre, f"the tip of the {kind} shapes", radius)
+    return Foot(leg, last, "a link's origin") if shank > 0.2 * above else None
+
+
+def _guessed_ball(body: Anatomy, leg: Leg) -> Foot:
+    """A point at the end of a shank that is as long as the thigh, beyond its centre of mass."""
+    knee = body.origin(leg.foot)
     thigh = knee - body.origin(leg.joints[max(len(leg.joints) - 2, 0)])
-    if leg.link or shank > 0.3 * np.linalg.norm(thigh):
-        return last, 0.0, "a link's origin"
     lever = body.pose(leg.foot).rotation @ body.model.inertias[leg.foot].lever
     way = lever if np.linalg.norm(lever) > 0.1 * np.linalg.norm(thigh) else thigh
-    return knee + way * np.linalg.norm(thigh) / (np.linalg.norm(way) or 1), 0.0, "a guess"
+    tip = knee + way * np.linalg.norm(thigh) / (np.linalg.norm(way) or 1)
+    return Foot(leg, tip, "a guess", guessed=True)
 
 
 def _rounded_tip(points: Array, distances: Array, knee: Array) -> tuple[Array, float]:
@@ -76,16 +102,6 @@ def _rounded_tip(points: Array, distances: Array, knee: Array) -> tuple[Array, f
     across = tip - middle - np.outer((tip - middle) @ way, way)
     radius = float(np.linalg.norm(across, axis=1).max())
     return knee + way * (((tip - knee) @ way).max() - radius), radius
-
-
-def _wheel_radius(points: Array, axis: Array) -> float:
-    """The radius of a body that is round about its own joint's axis, or else zero."""
-    if not axis.any():
-        return 0.0
-    spokes = np.linalg.svd(axis[None])[2][1:]
-    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-    reaches = (points @ (np.c_[np.cos(angles), np.sin(angles)] @ spokes).T).max(axis=0)
-    return float(reaches.max()) if reaches.min() > 0.9 * reaches.max() > 0 else 0.0
 
 
 def flat_foot(body: Anatomy, leg: Leg, given: list[float] | None) -> Foot:

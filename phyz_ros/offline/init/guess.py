@@ -9,7 +9,8 @@ import pinocchio as pin
 
 from phyz_ros.arrays import Array
 from phyz_ros.errors import ModelError
-from phyz_ros.model.configured import build_robot, joint_limits
+from phyz_ros.model.configured import build_robot, joint_limits, stance_configuration
+from phyz_ros.model.robot import Robot
 from phyz_ros.offline.init.draft import Draft
 from phyz_ros.offline.init.feet import Foot, ball_foot, flat_foot, mounting
 from phyz_ros.offline.init.legs import AXES, Anatomy, Leg, find_legs, named_legs, why_no_legs
@@ -18,8 +19,10 @@ from phyz_ros.offline.init.options import Options
 from phyz_ros.offline.init.srdf import Srdf
 from phyz_ros.offline.init.stance import Stance, find_stance, inner_bounds
 from phyz_ros.offline.preflight.finding import listed
+from phyz_ros.params.schema import Params
+from phyz_ros.sim.hulls import hulls
 from phyz_ros.sim.posing import centre_of_mass
-from phyz_ros.sim.shapes import Shapes
+from phyz_ros.sim.shapes import Shapes, transformed
 
 
 def draft_parameters(urdf: str, options: Options, overrides: Mapping[str, Any]) -> Draft:
@@ -48,6 +51,7 @@ def draft_parameters(urdf: str, options: Options, overrides: Mapping[str, Any]) 
     _add_tasks(draft, body, stance)
     draft.complete = True
     robot = build_robot(params := draft.params())
+    _check_clearance(robot, params, body.geometry)
     actuated = joint_limits(robot, params).actuated
     draft.values["actuation.joints"] = np.array(robot.joint_names)[actuated].tolist()
     draft.summary |= {"mass": robot.mass, "joints": int(actuated.sum())}
@@ -136,7 +140,7 @@ def _declare_contacts(draft: Draft, body: Anatomy, feet: list[Foot]) -> None:
         draft.warn(
             "contacts",
             f"the feet have no shapes that show where they touch{missing}, so that is guessed "
-            f"from the legs' length. Measure them and set {mend}.",
+            f"from their proportions. Measure them and set {mend}.",
         )
 
 
@@ -193,6 +197,20 @@ def _lock(draft: Draft, body: Anatomy, feet: list[Foot], spare: list[str]) -> No
             draft.overrides.pop("robot.locked_joints", None)
             draft.values["robot.locked_joints"] = list(dict.fromkeys(locked))
             draft.warn("robot", f"{listed(joints)} get no torque, as {reason}: hold them still.")
+
+
+def _check_clearance(robot: Robot, params: Params, shapes: Shapes) -> None:
+    if not robot.floating_base:
+        return
+    q = stance_configuration(robot, params)
+    poses = robot.joint_poses(q)
+    for hull in hulls(robot, params, shapes, q):
+        lowest = transformed(poses[hull.joint], hull.vertices)[:, 2].min()
+        if lowest < 0 and not hull.foot:
+            raise ModelError(
+                f"the link {hull.link!r} would be {-1e3 * lowest:.0f} mm in the ground: give a "
+                "taller stance with --height or --srdf, or name the right feet with --feet"
+            )
 
 
 def _add_tasks(draft: Draft, body: Anatomy, stance: Stance) -> None:
