@@ -36,6 +36,7 @@ setup(
     install_requires=[
         "jinja2>=3.0",
         "joblib>=1.4",
+        "lz4>=4",
         "mcap>=1.2",
         "numba>=0.60",
         "numpy>=1.26",
@@ -50,6 +51,7 @@ setup(
         "threadpoolctl>=3.1",
         "typer>=0.15",
         "xacro>=2.0",
+        "zstandard>=0.20",
     ],
     extras_require={
         "ros": ROS,

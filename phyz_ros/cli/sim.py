@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from phyz_ros.cli.runs import RecordOption
 from phyz_ros.cli.shared import JsonOption, ParamsArgument, SetOption, extra, finish, overrides
 
 
@@ -21,6 +22,7 @@ def sim(
         float | None, typer.Option(help="Simulated time. By default, the scenario's own.")
     ] = None,
     viewer: Annotated[bool, typer.Option("--viewer", help="Watch it in real time.")] = False,
+    record: RecordOption = None,
     payload: Annotated[float | None, _option("Mass added at the base, kg.")] = None,
     yaw: Annotated[float | None, _option("Heading at the start, degrees.")] = None,
     crouch: Annotated[float | None, _option("Start this far below the stance, m.")] = None,
@@ -35,6 +37,7 @@ def sim(
     from rich.progress import Progress
 
     from phyz_ros.params.loading import load_params
+    from phyz_ros.recording import wiring
 
     world = {
         "payload": payload,
@@ -54,7 +57,9 @@ def sim(
         require_display()
     loop, console = ClosedLoop(loaded, scenario, visuals=viewer), Console(stderr=True)
     with ExitStack() as stack:
-        watchers = []
+        watchers: list[Any] = []
+        if record:
+            stack.enter_context(wiring.record(loop.feed, record))
         if viewer:
             show = stack.enter_context(viewing(loop.simulator))
             watchers.append(lambda _: show())

@@ -9,6 +9,8 @@ import numpy as np
 
 from phyz_ros.errors import InputError
 from phyz_ros.params.schema import Params
+from phyz_ros.recording.feed import Feed
+from phyz_ros.recording.sender import Sender
 from phyz_ros.runtime.pipeline import Pipeline
 from phyz_ros.safety.states import State
 from phyz_ros.sim.figures import Figures
@@ -38,6 +40,7 @@ class ClosedLoop:
     """The same parameters give the same run, bit for bit.
 
     The scenario starts once the robot has risen, from the state that the pipeline believes in.
+    Everything reaches the pipeline as a message, through `feed`, whose tap can record it.
     """
 
     def __init__(self, params: Params, scenario: str = "stand", visuals: bool = False) -> None:
@@ -46,7 +49,8 @@ class ClosedLoop:
         self.script = Script(scenario, params, simulator.robot, simulator.q)
         self.figures, self.targets = Figures(simulator), Targets()
         self.pipeline = Pipeline(params, simulator.robot)
-        self.pipeline.activate(0.0)
+        self.feed = Feed(self.pipeline)
+        self._sender = Sender(self.feed)
         self._start: float | None = None
         self._busy: deque[float] = deque(maxlen=100_000)
 
@@ -70,14 +74,17 @@ class ClosedLoop:
     def step(self) -> None:
         """One period: references and measurements in, a torque out, and the robot moves."""
         simulator, pipeline, t = self.simulator, self.pipeline, self.simulator.t
+        sender, time = self._sender, round(t * 1e9)
+        if not simulator.steps:
+            self.feed.event(time, "activate")
         if self._start is not None:
             self.targets = self.script(t - self._start)
             for name, jet in self.targets.references.items():
-                pipeline.set_reference(t, name, jet)
-            pipeline.plan_contacts(t, self.targets.contacts)
-        measured = simulator.measure()
+                sender.set_reference(time, name, jet)
+            sender.plan_contacts(time, self.targets.contacts)
+        messages = sender.encode(time, simulator.measure())
         began = perf_counter()
-        output = pipeline.cycle(t) if feed(pipeline, measured) else pipeline.tick(t)
+        output = sender.answer(time, messages)
         if output is not None:
             pipeline.prepare()
             self._busy.append(perf_counter() - began)

@@ -1,0 +1,241 @@
+"""`Playback`: a bag through the pipeline, one cycle at a time."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import NamedTuple
+
+from phyz_ros.arrays import Array
+from phyz_ros.errors import InputError
+from phyz_ros.params.flat import change
+from phyz_ros.params.schema import Params
+from phyz_ros.recording.backlog import Backlog, load_backlog, read_event
+from phyz_ros.recording.bag_reading import FOREVER, Bag
+from phyz_ros.recording.codec_cdr import NANOSECONDS, MessageError
+from phyz_ros.recording.feed import CYCLE, EVENT, TICK, Feed
+from phyz_ros.recording.foreign import command_decoders, with_cycles, with_events
+from phyz_ros.recording.mcap_reading import Record
+from phyz_ros.recording.topics import EMERGENCY_STOP, WATCHDOG, measured_topics
+from phyz_ros.recording.wiring import COMMANDS, PARAMETER_EVENTS, STATE, connect
+from phyz_ros.runtime.pipeline import Pipeline
+from phyz_ros.safety.states import State
+
+LASTING = EMERGENCY_STOP.name, WATCHDOG.name
+MOST_EVENTS = 1000
+_RETRY = NANOSECONDS // 10  # from a fault to an attempt to resume
+_TOLERANCE = "safety.stance_tolerance"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What to take from a bag. `start` and `end` are in seconds from its first message."""
+
+    start: float = 0.0
+    end: float = math.inf
+    remap: Mapping[str, str] = field(default_factory=dict)  # the bag's name, by the controller's
+    namespace: str | None = None
+
+    def times(self, bag: Bag) -> tuple[int, int]:
+        """The first time to play, and the first not to."""
+        length = (bag.end - bag.start) / NANOSECONDS
+        if not (0 <= self.start < self.end and self.start <= length):
+            raise InputError(
+                f"nothing lies from {self.start:g} to {self.end:g} s: {bag.path} lasts {length:g} s"
+            )
+        stop = bag.start + round(self.end * NANOSECONDS) if self.end <= length else FOREVER
+        return bag.start + round(self.start * NANOSECONDS), stop
+
+
+class Event(NamedTuple):
+    """`kind` is "fault" or one of the feed's actions."""
+
+    seconds: float  # from the bag's first message
+    kind: str
+    detail: str = ""
+
+
+class Playback:
+    """Iterate over it: each cycle or tick gives its time in nanoseconds, after `prepare`.
+
+    At that moment `cycled` says which of the two it was, `command` and `feed.output` are what the
+    pipeline sent, and `pipeline` holds the rest, such as `controller.state` and
+    `channels.measured`. `recorded` is the last of the bag's own commands before this cycle's.
+
+    It ends at a fault unless `keep_going`. With `control` off the pipeline is never activated, so
+    it only assembles inputs and estimates, and no fault ends it.
+    """
+
+    def __init__(
+        self,
+        bag: Bag,
+        params: Params,
+        selection: Selection | None = None,
+        keep_going: bool = False,
+        control: bool = True,
+    ) -> None:
+        selection = selection or Selection()
+        self.bag, self._keep_going, self._control = bag, keep_going, control
+        self._wiring = connect(bag, params, selection.remap, selection.namespace)
+        self.start, self._stop = selection.times(bag)
+        self.pipeline = Pipeline(params)
+        self.pipeline.deactivate(0.0)  # `autostart` is the node's
+        self.feed = Feed(self.pipeline)
+        self.cycled, self.busy = False, 0.0  # the second is the time that the pipeline took, s
+        self.command: bytes | None = None
+        self.recorded: Record | None = None
+        self.on_recorded: Callable[[Record], None] | None = None
+        self.events: list[Event] = []
+        self.faults, self.ended_by_fault = 0, False
+        self.refused: dict[str, str] = {}  # the first reason why a message on a topic was dropped
+        self._backlog = Backlog(EVENT.name, LASTING)
+        self._decoders = command_decoders(self.feed)
+        self._measured = {topic.name for topic in measured_topics(params)}
+        self._wanted = self._switched = False
+        self._retry: int | None = None  # during a fault
+        self._tolerance: float | None = None  # its own value, while a start must not rise
+
+    @property
+    def remarks(self) -> list[str]:
+        """What was lost, ignored or refused."""
+        refusals = [
+            f"a message on {topic} was dropped: {why}" for topic, why in self.refused.items()
+        ]
+        return self.bag.losses + self._wiring.remarks + refusals
+
+    def seconds(self, time: int) -> float:
+        return (time - self.bag.start) / NANOSECONDS
+
+    def recorded_torque(self, record: Record | None = None) -> Array | None:
+        """The torques of a command, by default `recorded`, in the order of `joint_names`."""
+        if not (record := record or self.recorded):
+            return None
+        try:
+            return self._decoders[record[0]](record[1])
+        except MessageError as error:
+            self.refused.setdefault(record[0], str(error))
+            return None
+
+    def __iter__(self) -> Iterator[int]:
+        pipeline, refused, measured = self.pipeline, self.feed.refused, self._measured
+        receive, prepare, cycle, tick = self.feed.receive, pipeline.prepare, CYCLE.name, TICK.name
+        self._begin()
+        for record in self._records():
+            topic, data, time = record
+            if topic in measured:
+                receive(topic, data, time)
+            elif topic == cycle or topic == tick:  # noqa: SIM109
+                if self._retry is not None and not self._after_fault(time):
+                    return
+                began = perf_counter()
+                self.command = receive(topic, data, time)
+                self.busy, self.cycled = perf_counter() - began, topic == cycle
+                prepare()
+                if pipeline.state is not State.ACTIVE or self._tolerance is not None:
+                    self._watch(time)
+                yield time
+            elif topic in COMMANDS:
+                self.recorded = record
+                if self.on_recorded:
+                    self.on_recorded(record)
+            else:
+                self._instruct(record)
+            if refused:
+                self.refused = refused | self.refused
+
+    def _records(self) -> Iterator[Record]:
+        names = self._wiring.names
+        records = self.bag.messages(names, self.start, self._stop)
+        if {STATE.name, PARAMETER_EVENTS.name} & set(names.values()):
+            records = with_events(records, self._wiring.node)
+        return records if CYCLE.name in names.values() else with_cycles(records, self.feed)
+
+    def _read(self, topics: set[str], stop: int = FOREVER) -> Iterator[Record]:
+        names = {name: topic for name, topic in self._wiring.names.items() if topic in topics}
+        return with_events(self.bag.messages(names, 0, stop) if names else (), self._wiring.node)
+
+    def _begin(self) -> None:
+        """Catch up with what came before the first record, and start if nothing else will."""
+        known = {EVENT.name, *(topic.name for topic in self.feed.topics)} - self._measured
+        earlier = Backlog(EVENT.name, LASTING)
+        for record in load_backlog(self.bag.note.get("backlog", "[]")):
+            if record[0] in known:
+                earlier.add(record)
+        self._switched = any(map(_activates, earlier.records)) or any(
+            map(_activates, self._read({EVENT.name, STATE.name}))
+        )
+        if self.start > self.bag.start:
+            for record in self._read(known | {STATE.name, PARAMETER_EVENTS.name}, self.start):
+                earlier.add(record)
+        for record in earlier.records:
+            self._instruct(record)
+        if self._wanted:
+            self._start_as_it_stands()
+        elif self._control and not self._switched:
+            self._wanted = True
+            self.pipeline.activate(0.0)
+
+    def _instruct(self, record: Record) -> None:
+        """A reference, an emergency stop, an event, or anything else that is no measurement."""
+        topic, data, time = record
+        if topic == EVENT.name:
+            details = read_event(data)
+            action = str(details.get("action"))
+            if action != "retune" and not (self._control and self._switched):
+                return
+            if action in ("activate", "deactivate", "reset", "trip"):
+                self._wanted = action == "activate"
+            if details.get("risen"):
+                self._start_as_it_stands()
+            if action == "retune" or self._wanted or (self.pipeline.sending and action != "trip"):
+                self._log(time, action, str(details.get("changes", "")))
+        self._backlog.add(record)
+        self.feed.receive(topic, data, time)
+        if self.pipeline.state is not State.ACTIVE:
+            self._watch(time)
+
+    def _start_as_it_stands(self) -> None:
+        """The recorded robot is under way, so the next start must not move it to its stance."""
+        params = self.pipeline.params
+        if self._tolerance is None:
+            self._tolerance = params.safety.stance_tolerance
+            self.pipeline.params = change(params, {_TOLERANCE: 1e9})
+
+    def _watch(self, time: int) -> None:
+        pipeline = self.pipeline
+        if pipeline.state is State.ACTIVE and self._tolerance is not None:
+            pipeline.params = change(pipeline.params, {_TOLERANCE: self._tolerance})
+            self._tolerance = None
+        if pipeline.state is not State.FAULT:
+            self._retry = None
+        elif self._retry is None:
+            self._retry = time + _RETRY
+            if pipeline.sending:
+                self.faults += 1
+                self.ended_by_fault |= not self._keep_going
+                self._log(time, "fault", pipeline.reason)
+
+    def _after_fault(self, time: int) -> bool:
+        """Whether to go on. While the recording damps just as this does, it had the same fault."""
+        if self.ended_by_fault:
+            return False
+        alike = self.recorded and self.recorded[1] == self.command
+        if self._wanted and self._retry is not None and time >= self._retry and not alike:
+            pipeline, t = self.pipeline, self.feed.seconds(time)
+            if pipeline.reset(t):
+                if pipeline.sending:
+                    self._start_as_it_stands()
+                self._retry = None
+                pipeline.activate(t)
+                for topic, data, _ in self._backlog.records:
+                    if topic != EVENT.name:
+                        self.feed.receive(topic, data, time)
+        return True
+
+    def _log(self, time: int, kind: str, detail: str) -> None:
+        if len(self.events) < MOST_EVENTS or (self.faults == 1 and kind == "fault"):
+            self.events.append(Event(self.seconds(time), kind, detail))
+
+
+def _activates(record: Record) -> bool:
+    return record[0] == EVENT.name and read_event(record[1]).get("action") == "activate"
