@@ -1,7 +1,7 @@
 """The messages of the control loop, to and from bytes, without ROS.
 
-Stamps are in nanoseconds, quaternions are xyzw, and decoded arrays are fresh. A decoder raises
-`MessageError` on bytes that cannot be its message.
+Stamps are in nanoseconds and quaternions are xyzw. A decoder raises `MessageError` on bytes that
+cannot be its message. The loop's decoders call no NumPy function: after a wait, each is slow.
 """
 
 import struct
@@ -28,34 +28,34 @@ class _Layout(NamedTuple):
     names: tuple[str, ...]
     fields: struct.Struct  # the stamp and the three sizes
     sizes: tuple[int, ...]
-    start: int  # of the first double, from which all three arrays are counted
-    doubles: int
-    parts: tuple[slice, ...]
+    numbers: slice  # from the first double to the last
+    store: memoryview  # takes those bytes, and is what the arrays look at
+    arrays: tuple[Array, ...]
 
 
 class JointStateDecoder:
     """sensor_msgs/JointState to (stamp, names, position, velocity, effort).
 
     A publisher repeats its names, so they are parsed once and then recognised by their bytes.
+    The arrays are reused: they hold until the next call.
     """
 
     def __init__(self) -> None:
         self._names_end: dict[int, int] = {}
-        self._layouts: dict[tuple[int, int, bytes], _Layout] = {}
+        self._layouts: dict[tuple[int, bytes, bytes], _Layout] = {}
 
     def __call__(self, data: bytes) -> Joints:
         size = len(data)
         end = self._names_end.get(size)
-        layout = end and self._layouts.get((size, data[0] + 256 * data[1], data[_STAMP_END:end]))
+        layout = end and self._layouts.get((size, data[:2], data[_STAMP_END:end]))
         if not layout:
             return self._learn(data)
-        names, fields, sizes, start, doubles, (position, velocity, effort) = layout
+        names, fields, sizes, numbers, store, (position, velocity, effort) = layout
         found = fields.unpack_from(data, 4)
         if found[2:] != sizes:
             return self._learn(data)
-        values = np.frombuffer(bytearray(data[start : start + 8 * doubles]))
-        stamp = found[0] * NANOSECONDS + found[1]
-        return stamp, names, values[position], values[velocity], values[effort]
+        store[:] = data[numbers]
+        return found[0] * NANOSECONDS + found[1], names, position, velocity, effort
 
     def _learn(self, data: bytes) -> Joints:
         reader = Reader(data)
@@ -72,14 +72,62 @@ class JointStateDecoder:
                 self._layouts.clear()
                 self._names_end.clear()
             start = next((at for at, count in spans if count), reader.at)
-            parts = tuple(slice((at - start) // 8, (at - start) // 8 + n) for at, n in spans)
-            sizes = tuple(len(array) for array in arrays)
-            layout = _Layout(
-                names, struct.Struct(pattern), sizes, start, (reader.at - start) // 8, parts
-            )
+            store = np.zeros(reader.at - start, np.uint8)
+            views = tuple(store[at - start :][: 8 * count].view(float) for at, count in spans)
+            sizes, numbers = tuple(map(len, arrays)), slice(start, reader.at)
+            layout = _Layout(names, struct.Struct(pattern), sizes, numbers, store.data, views)
             self._names_end[len(data)] = names_end
-            self._layouts[len(data), 256, data[_STAMP_END:names_end]] = layout
+            self._layouts[len(data), data[:2], data[_STAMP_END:names_end]] = layout
         return stamp, names, arrays[0], arrays[1], arrays[2]
+
+
+class _NumbersDecoder:
+    """A header, some strings and then a fixed count of doubles, which go into `_numbers`."""
+
+    def __init__(self, strings: int, doubles: int) -> None:
+        self._strings, self._numbers = strings, np.zeros(doubles)
+        self._store = self._numbers.data.cast("B")
+        self._shape, self._texts, self._span = (0, b""), b"", slice(0)
+
+    def _read(self, data: bytes) -> None:
+        if (len(data), data[:2]) == self._shape and data.startswith(self._texts, _STAMP_END):
+            self._store[:] = data[self._span]
+            return
+        reader = Reader(data)
+        reader.header()
+        for _ in range(self._strings):
+            reader.string()
+        texts = data[_STAMP_END : reader.at]
+        self._numbers[:] = reader.doubles(len(self._numbers))
+        if reader.order == "<":
+            self._shape, self._texts = (len(data), data[:2]), texts
+            self._span = slice(reader.at - len(self._store), reader.at)
+
+
+class OdometryDecoder(_NumbersDecoder):
+    """nav_msgs/Odometry to (position, quaternion, linear, angular). The arrays are reused."""
+
+    def __init__(self) -> None:
+        super().__init__(strings=1, doubles=85)
+        values = self._numbers
+        self._parts = values[:3], values[3:7], values[43:46], values[46:49]
+
+    def __call__(self, data: bytes) -> tuple[Array, Array, Array, Array]:
+        self._read(data)
+        return self._parts
+
+
+class ImuDecoder(_NumbersDecoder):
+    """sensor_msgs/Imu to (quaternion or None, angular velocity, acceleration), in reused arrays."""
+
+    def __init__(self) -> None:
+        super().__init__(strings=0, doubles=37)
+        values = self._numbers
+        self._parts = values[:4], values[13:16], values[25:28]
+
+    def __call__(self, data: bytes) -> tuple[Array | None, Array, Array]:
+        self._read(data)
+        return (None, *self._parts[1:]) if self._numbers[4] == -1 else self._parts
 
 
 class JointStateEncoder:
@@ -119,28 +167,11 @@ def decode_array(data: bytes) -> Array:
     return reader.sequence()
 
 
-def decode_odometry(data: bytes) -> tuple[Array, Array, Array, Array]:
-    """nav_msgs/Odometry to (position, quaternion, linear velocity, angular velocity)."""
-    reader = Reader(data)
-    reader.header()
-    reader.skip(reader.count())
-    values = reader.doubles(85)
-    return values[:3], values[3:7], values[43:46], values[46:49]
-
-
 def encode_odometry(
     stamp: int, child: str, pose: ArrayLike, twist: ArrayLike, frame: str = "odom"
 ) -> bytes:
     writer = Writer().header(stamp, frame).string(child)
     return writer.doubles(pose, _NO_COVARIANCE, twist, _NO_COVARIANCE).done()
-
-
-def decode_imu(data: bytes) -> tuple[Array | None, Array, Array]:
-    """sensor_msgs/Imu to (quaternion if it has one, angular velocity, linear acceleration)."""
-    reader = Reader(data)
-    reader.header()
-    values = reader.doubles(37)
-    return None if values[4] == -1 else values[:4], values[13:16], values[25:28]
 
 
 def encode_imu(

@@ -47,6 +47,7 @@ class Feed:
         self._origin: int | None = None
         self._time = 0
         self._joint_state = codec.JointStateDecoder()
+        self._odometry, self._imu = codec.OdometryDecoder(), codec.ImuDecoder()
         self._handlers = {t.name: self._handler(t) for t in (*self.topics, CYCLE, TICK, EVENT)}
 
     def _handler(self, topic: Topic) -> Callable[[float, bytes], Any]:
@@ -141,10 +142,10 @@ class Feed:
         self.pipeline.on_wrench(t, contact, wrench[:3], wrench[3:])
 
     def _on_odometry(self, t: float, data: bytes) -> None:
-        self.pipeline.on_odometry(t, *codec.decode_odometry(data))
+        self.pipeline.on_odometry(t, *self._odometry(data))
 
     def _on_imu(self, t: float, data: bytes) -> None:
-        self.pipeline.on_imu(t, *codec.decode_imu(data))
+        self.pipeline.on_imu(t, *self._imu(data))
 
     def _on_emergency_stop(self, t: float, data: bytes) -> None:
         self.pipeline.on_emergency_stop(t, codec.decode_bool(data))

@@ -109,14 +109,14 @@ class Commands:
         self.topic = "joint_commands" if self.named else "effort_controller/commands"
         self.type = JOINT_STATE if self.named else ARRAY
         self._order = np.array([list(joint_names).index(name) for name in self.names])
-        self._count = len(joint_names)
+        self._count, self._in_order = len(joint_names), self.names == tuple(joint_names)
         self._array = codec.ArrayEncoder([len(self.names)])
         self._encode, self._decode = codec.JointStateEncoder(self.names), codec.JointStateDecoder()
 
     def encode(self, stamp: int, torque: Array, position: Array, velocity: Array) -> bytes:
         order = self._order
         if not self.named:
-            return self._array(torque[order])
+            return self._array(torque if self._in_order else torque[order])
         known = position[order] if np.isfinite(position[order]).all() else ()
         return self._encode(stamp, known, velocity[order], torque[order])
 

@@ -64,7 +64,7 @@ class Player:
             self.figures = self._base = None
 
     def _on_base(self, data: bytes) -> None:
-        self._base = np.concatenate(codec.decode_odometry(data)[:2])
+        self._base = np.concatenate(codec.OdometryDecoder()(data)[:2])
 
     def play(self, stamp: int) -> None:
         """Publish this step's references."""

@@ -108,20 +108,27 @@ def test_rclpy_reads_encoded_joint_states(names, position, velocity, effort):
 @either_order
 @pytest.mark.parametrize("child", ["", "a", "base", "base_link"])
 def test_odometry(encode, child):
-    found = np.concatenate(codec.decode_odometry(encode(odometry(child))))
-    assert list(found) == list(range(1, 14))
+    decode = codec.OdometryDecoder()
+    for earlier in (
+        nav.Odometry(),
+        odometry("ab"),
+        stamped(nav.Odometry(child_frame_id=child), "odom"),
+    ):
+        decode(to_bytes(earlier))
+        found = np.concatenate(decode(encode(odometry(child))))
+        assert list(found) == list(range(1, 14))
     data = codec.encode_odometry(STAMP, child, found[:7], found[7:])
     assert from_bytes(data, nav.Odometry) == odometry(child)
 
 
 @either_order
 def test_imu_with_and_without_orientation(encode):
-    message = imu()
-    found = codec.decode_imu(encode(message))
+    message, decode = imu(), codec.ImuDecoder()
+    found = decode(encode(message))
     assert list(np.concatenate(found)) == list(range(1, 11))
     assert from_bytes(codec.encode_imu(STAMP, "torso", *found), sensor.Imu) == message
     message.orientation_covariance[0] = -1
-    assert codec.decode_imu(encode(message))[0] is None
+    assert decode(encode(message))[0] is None
     without = from_bytes(codec.encode_imu(STAMP, "torso", None, *found[1:]), sensor.Imu)
     assert without.orientation_covariance[0] == -1
     assert without.linear_acceleration == message.linear_acceleration
@@ -171,8 +178,8 @@ def test_trajectories(encode):
 
 DECODERS = [
     (codec.JointStateDecoder(), joint_state),
-    (codec.decode_odometry, odometry),
-    (codec.decode_imu, imu),
+    (codec.OdometryDecoder(), odometry),
+    (codec.ImuDecoder(), imu),
     (codec.decode_array, lambda: std.Float64MultiArray(data=[1.0, 2.0])),
     (lambda data: codec.decode_trajectory(data, multi_dof=False), path),
 ]
