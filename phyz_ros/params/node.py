@@ -20,7 +20,7 @@ class RealtimeParams(Section):
     """Scheduling of the controller and the watchdog. What the system forbids is logged."""
 
     priority: int = structural(
-        40, "SCHED_FIFO priority, or 0 for none. The watchdog takes one more.", ge=0, le=98
+        40, "SCHED_FIFO priority, or 0 for none.", ge=0, le=98
     )
     cpus: list[Annotated[int, Field(ge=0, le=4095)]] = structural(
         [], "The cores that the controller runs on. By default, any."

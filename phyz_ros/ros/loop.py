@@ -50,7 +50,7 @@ class ControlLoop:
         self._takeover = takeover_time(params)
         self._held: bytes | None = None  # the last command, while this node drives the robot
         self._sent_at = self._next_tick = self._mute_until = 0
-        self._sent_wall = 0.0
+        self._guarded_until = 0  # a command sent before this had a live watchdog behind it
         self._announced: Any = None
         self.feed.event(self.clock.now(), "deactivate")  # the node decides when to start
 
@@ -93,6 +93,7 @@ class ControlLoop:
                 trigger = times
             elif topic == WATCHDOG.name:
                 self._heartbeat, self._watchdog_tripped = time.monotonic(), codec.decode_bool(data)
+                self._guarded_until = now + round(HEARTBEAT_LOSS * NANOSECONDS)
         if self._held and now - self._sent_at >= self._takeover:
             self._yield_to_watchdog(now)
         if trigger:
@@ -122,7 +123,7 @@ class ControlLoop:
 
     def _yield_to_watchdog(self, now: int) -> None:
         """This process has stalled, and what it reads next may be old. Its silence makes sure."""
-        if self._heartbeat > self._sent_wall - HEARTBEAT_LOSS:
+        if self._sent_at < self._guarded_until:
             stall = (now - self._sent_at) / 1e6
             self.feed.event(now, "trip", reason=f"no command for {stall:.0f} ms: the loop stalled")
             self._held, self._mute_until = None, now + 5 * self._takeover
@@ -138,7 +139,6 @@ class ControlLoop:
             self._announce()
         self.commands.send(command)
         self._held, self._sent_at = command if sending else None, now
-        self._sent_wall = time.monotonic()
         if not sending:
             self._release.send(codec.EMPTY)
         return True

@@ -5,6 +5,7 @@ over, it answers every joint state with the safe command until it is reset or en
 """
 
 import gc
+import os
 import time
 
 import numpy as np
@@ -18,13 +19,13 @@ from phyz_ros.recording.topics import EMPTY, JOINT_STATE, WATCHDOG, Commands
 from phyz_ros.ros.clock import Clock
 from phyz_ros.ros.handover import HEARTBEAT_PERIOD, RELEASE_TOPIC, RESET_TOPIC, takeover_time
 from phyz_ros.ros.joints import Joints
-from phyz_ros.ros.process import IDLE_WAIT, Stop, flush, node_params, plain_node, run
+from phyz_ros.ros.process import IDLE_WAIT, MILLISECOND, Stop, flush, node_params, plain_node, run
 from phyz_ros.ros.realtime import enter_real_time
 from phyz_ros.ros.wire import LATEST, QUEUED, RELIABLE, Inbox, Outlet
 from phyz_ros.safety.damping import Damper
 
 # While all is well it looks this often, and so does not wake beside the controller for a message.
-_POLL = 0.002  # s
+_POLL = 4 * MILLISECOND
 _EXIT_MARGIN = 1.5  # s
 
 
@@ -54,7 +55,7 @@ class Watchdog:
     def step(self) -> None:
         clock, timeout = self._clock, 0
         if not self.tripped:
-            time.sleep(_POLL)
+            time.sleep(self._pause() / NANOSECONDS)
         elif clock.simulated:
             timeout = IDLE_WAIT
         else:
@@ -77,6 +78,13 @@ class Watchdog:
         self._answer = False
         if time.monotonic() - self._beat_at >= HEARTBEAT_PERIOD:
             self._beat()
+
+    def _pause(self) -> int:
+        """Until the next look: sooner if the silence is about to be too long, or is so already."""
+        left = self._commanded_at + self._timeout - self._clock.now()
+        if not self.armed or self._clock.simulated:
+            return _POLL
+        return MILLISECOND if self._suspect else min(max(left, 0), _POLL)
 
     def _watch(self, now: int) -> None:
         """Trip on the second look: after a stall of this process, commands may yet be queued."""
@@ -119,7 +127,8 @@ class Watchdog:
         """Zero torque does not arm: it may be a last command that its release has overtaken."""
         if not self.tripped:
             self.armed |= bool(self._commands.torque(data).any())
-            self._commanded_at = self._clock.now()
+            waited = 0 if self._clock.simulated else time.time_ns() - times["received_timestamp"]
+            self._commanded_at = self._clock.now() - (waited if 0 < waited <= _POLL else 0)
 
     def _on_release(self, *_: object) -> None:
         self.armed = False
@@ -153,7 +162,11 @@ def _run(stop: Stop) -> int:
     node = plain_node("phyz_watchdog")
     params = node_params(node, stop)
     watchdog, wanted = Watchdog(node, params), params.realtime
-    if refused := enter_real_time(wanted.priority and wanted.priority + 1, [], wanted.lock_memory):
+    # It yields to the controller, unless a controller that hangs could take its only core.
+    offset = -1 if len(os.sched_getaffinity(0)) > 1 else 1
+    if refused := enter_real_time(
+        wanted.priority and max(wanted.priority + offset, 1), [], wanted.lock_memory
+    ):
         node.get_logger().warning(refused)
     try:
         while not stop.asked:
