@@ -22,6 +22,7 @@ class ContactDetector(Struct):
     load: Vector  # the measured or estimated forces
     loaded: Vector  # whether each is above its threshold, with hysteresis
     unfelt: Vector  # how long each contact has been pressed without being felt
+    landing: Vector  # how much longer each is pressed down without touching
     close_force: float
     open_force: float
     patience: float
@@ -29,7 +30,8 @@ class ContactDetector(Struct):
     def __init__(self, estimate: Estimate, robot: Robot, asked: Array, load: Array) -> None:
         count = len(estimate.stance)
         super().__init__(estimate=estimate, asked=asked, load=load, planned=np.ones(count))
-        self.loaded, self.unfelt, self._weight = zeros(count), zeros(count), 9.81 * robot.mass
+        self.loaded, self.unfelt, self.landing = zeros(count), zeros(count), zeros(count)
+        self._weight = 9.81 * robot.mass
 
     def retune(self, params: Params) -> None:
         """Take new thresholds."""
@@ -39,10 +41,16 @@ class ContactDetector(Struct):
 
 
 def from_states(d: ContactDetector) -> None:
-    """Contact states are believed at once. Without them, every contact reads as touching."""
+    """Contact states are believed at once. Without them, every contact reads as touching.
+
+    Only a contact that the plan has just closed is pressed down for a while regardless: its swing
+    may have ended a little above the ground, where it would hover for ever.
+    """
     estimate, m = d.estimate, d.estimate.measured
     for e in range(len(d.planned)):
-        estimate.closed[e] = estimate.stance[e] = d.planned[e] * m.touching[e]
+        d.landing[e] = max(d.landing[e] - m.dt, 0.0) if d.planned[e] else d.patience
+        estimate.stance[e] = d.planned[e] * m.touching[e]
+        estimate.closed[e] = d.planned[e] if d.landing[e] and d.controlling else estimate.stance[e]
         estimate.normal_force[e] = m.normal_force[e]
 
 

@@ -1,5 +1,6 @@
 """`Estimator`: the estimators that the parameters choose, in the order in which they run."""
 
+import math
 from collections.abc import Callable
 
 from phyz_ros.arrays import Array
@@ -49,6 +50,10 @@ class Estimator:
         kalman = KalmanFilter(self.estimate, robot, params)
         self._retunes.append(kalman.retune)
         return bind(from_imu, kalman)
+
+    def restart(self) -> None:
+        """Have the base's estimator start afresh, as it does after a long gap."""
+        self.estimate.measured.elapsed = math.inf
 
     def retune(self, params: Params) -> None:
         """Take new values of the tunable parameters."""

@@ -22,6 +22,7 @@ _DEFECTS = {
     JUMPED: "jumped by more than safety.max_jump",
 }
 _LARGEST = 1e9  # no sensor means a larger number, and its square would swamp every sum
+_LATEST = 1e11  # s: a time past this is garbage, and would leave the clock no precision
 _LEAST_PERIODS = 3
 
 
@@ -76,12 +77,14 @@ class Channels(Struct):
 
     def complaints(self, t: float) -> list[str]:
         """One sentence for each input that is missing, stale or defective, led by its topic."""
-        found = [] if math.isfinite(t) or t == self.latest else [f"the time is {t}"]
+        found = (
+            [] if abs(t) < _LATEST or t == self.latest else [f"the time, {t:g}, is not in seconds"]
+        )
         for channel in self.needed:
             label, age = self._labels[channel], float(t) - float(self.heard[channel])
             if self.defect[channel] != GOOD:
                 found.append(f"{label} {_DEFECTS[self.defect[channel]]}")
-            elif not age <= self.timeout[channel]:
+            elif not abs(age) <= self.timeout[channel]:
                 found.append(f"{label} is stale, {1e3 * age:.0f} ms old")
         return found
 
@@ -104,13 +107,13 @@ def hear(c: Channels, channel: int, t: float, defect: int) -> bool:
 @kernel
 def complete(c: Channels, t: float) -> bool:
     """Whether every needed input is good and fresh at `t`."""
-    if not math.isfinite(t):
+    if not abs(t) < _LATEST:
         return False
     if t < c.latest - c.timeout[0]:
         # The clock was set back. What was heard before keeps its age, and one period has passed.
         step = c.latest + c.period - t
         for channel in range(len(c.heard)):
-            if c.heard[channel] > t + c.timeout[0]:
+            if c.heard[channel] > t:
                 c.heard[channel] = min(c.heard[channel] - step, t)
         c.cycled -= step
         c.set_back += step
@@ -119,7 +122,7 @@ def complete(c: Channels, t: float) -> bool:
     good = True
     for k in range(len(c.needed)):
         channel = c.needed[k]
-        good &= c.defect[channel] == GOOD and t - c.heard[channel] <= c.timeout[channel]
+        good &= c.defect[channel] == GOOD and abs(t - c.heard[channel]) <= c.timeout[channel]
     return good
 
 

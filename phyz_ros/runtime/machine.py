@@ -38,7 +38,7 @@ class Machine:
         self.armed = self.controlling = False
         if self.sending and not self._stopping:
             self._stopping = True
-            self.damper.begin_stop(t)
+            self.damper.begin_stop(float(t))
         if self.state is not State.FAULT:
             self.state = State.STOPPING if self.sending else State.INACTIVE
 
@@ -48,14 +48,10 @@ class Machine:
         if self.state is not State.FAULT:
             self.state, self.reason = State.FAULT, reason
 
-    def reset(self, t: float) -> bool:
-        """Clear a fault, and stop. Refused while the emergency stop is pressed."""
-        if self.emergency:
-            return False
-        if self.state is State.FAULT:
-            self.state, self.reason = State.INACTIVE, ""
-            self.deactivate(t)
-        return True
+    def clear_fault(self, t: float) -> None:
+        """Leave `FAULT` by way of a stop."""
+        self.state, self.reason = State.INACTIVE, ""
+        self.deactivate(t)
 
     def safe_command(self, t: float, sent: Array) -> Output | None:
         """Damping, or the zero that ends a stop, or None. Its torque is also written to `sent`."""
@@ -63,10 +59,10 @@ class Machine:
             return None
         channels, measured = self._channels, self._channels.measured
         count = len(sent)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(all="ignore"):
             age = np.where(channels.defect[:count] == GOOD, t - channels.heard[:count], np.inf)
         sent[:] = self.damper.torque(measured.velocity, age)
-        if self._stopping and self.damper.stopped(t, measured.position):
+        if self._stopping and self.damper.stopped(float(t), measured.position):
             sent[:] = 0.0
             self.sending = self._stopping = False
             if self.state is State.STOPPING:

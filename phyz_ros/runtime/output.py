@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from phyz_ros.arrays import Array
 from phyz_ros.compiled import Matrix, Struct, Vector, inline, kernel, zeros
 from phyz_ros.control.signals import Solution
@@ -49,6 +47,7 @@ class Shaper(Struct):
     scale: Vector
     carry: Vector  # what is left of the torque step that new parameters would have made
     retuned: bool
+    taking_over: bool  # the next command is the first after a silence
     period: float
     rise_time: float
     retune_time: float
@@ -74,18 +73,27 @@ class Shaper(Struct):
         self.retuned = True
 
     def start(self, sending: bool) -> None:
-        """Begin from the measured state, and from the measured torque unless `sending` already."""
-        m = self.measured
-        if not sending:
-            self.rows[0] = np.clip(np.nan_to_num(m.effort), -self.effort, self.effort)
-        self.rows[1], self.rows[2] = m.position, m.velocity
-        self.carry[:], self.retuned = 0.0, False
+        """Begin from the measured state, and from the last command if `sending` already."""
+        self.rows[1], self.rows[2] = self.measured.position, self.measured.velocity
+        self.carry[:], self.retuned, self.taking_over = 0.0, False, not sending
 
 
 @inline
 def _within(value: float, centre: float, reach: float) -> float:
     """`value`, at most `reach` from `centre`. NaN gives `centre`."""
     return centre if math.isnan(value) else min(max(value, centre - reach), centre + reach)
+
+
+@inline
+def _inherited(s: Shaper, j: int) -> float:
+    """The torque to start from: the measured effort, so that a standing robot does not sag.
+
+    Only its part between zero and the QP's torque counts, so a wrong reading cannot kick.
+    """
+    half = 0.5 * s.solution.torque[j]
+    return (
+        0.0 if math.isnan(s.measured.effort[j]) else _within(s.measured.effort[j], half, abs(half))
+    )
 
 
 @kernel
@@ -109,7 +117,7 @@ def shape(s: Shaper, solved: bool) -> None:
     dt = max(s.measured.dt, s.period)
     kept = s.retune_time / (s.retune_time + dt)
     for j in range(len(s.effort)):
-        torque = last = s.rows[0, j]
+        torque = last = _inherited(s, j) if s.taking_over else s.rows[0, j]
         if solved:
             s.carry[j] = last - s.solution.torque[j] if s.retuned else kept * s.carry[j]
             if abs(s.carry[j]) < 1e-12:
@@ -119,4 +127,5 @@ def shape(s: Shaper, solved: bool) -> None:
             )
         s.rows[0, j] = s.applied[j] = _within(torque, 0.0, s.effort[j])
     s.retuned &= not solved
+    s.taking_over = False
     _integrate_targets(s, dt, solved)

@@ -161,9 +161,13 @@ class Pipeline(Inputs):
 
     def reset(self, t: float) -> bool:
         """Clear a fault and stop; `activate` starts again. False while the emergency stop is on."""
+        if self._machine.emergency:
+            return False
         if self.state is State.FAULT:
+            self._machine.clear_fault(t)
             self._let_go()
-        return self._machine.reset(t)
+            self.estimator.restart()
+        return True
 
     def on_emergency_stop(self, t: float, pressed: bool) -> None:
         """Pressing it is a fault. Releasing it only allows a reset."""
