@@ -4,6 +4,8 @@ import numpy as np
 
 from phyz_ros.model.configured import stance_configuration
 from phyz_ros.runtime.pipeline import Pipeline
+from phyz_ros.sim.loop import feed
+from phyz_ros.sim.simulator import Simulator
 
 DT = 1e-3
 
@@ -52,3 +54,27 @@ class Rig:
             if self.output:
                 assert (np.abs(self.output.torque) <= self.effort_limit).all()
         return self.output and self.output.torque
+
+
+class Loop:
+    """The pipeline around MuJoCo, with no references of its own."""
+
+    def __init__(self, preset, overrides=None):
+        self.pipeline = Pipeline.from_file(preset, overrides)
+        self.simulator = Simulator(self.pipeline.params, self.pipeline.robot)
+        self.pipeline.activate(0.0)
+
+    def steps(self, seconds):
+        """Yield each period's output, before the robot moves on."""
+        simulator, pipeline = self.simulator, self.pipeline
+        for _ in range(round(seconds / simulator.period)):
+            due = feed(pipeline, simulator.measure())
+            output = pipeline.cycle(simulator.t) if due else pipeline.tick(simulator.t)
+            pipeline.prepare()
+            if output:
+                simulator.command(output.torque)
+            yield output
+            simulator.step()
+
+    def run(self, seconds):
+        return np.array([output.torque for output in self.steps(seconds) if output])

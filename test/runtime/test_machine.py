@@ -148,13 +148,19 @@ def test_a_stop_damps_until_the_timeout_then_sends_zero_and_falls_silent(fault):
     assert rig.pipeline.state == ("fault" if fault else "inactive")
 
 
-def test_the_torque_starts_from_the_measured_one_and_its_rate_is_bounded():
-    rig = Rig()
-    effort = np.full(12, 9.0)
+@pytest.mark.parametrize("reading", [1.0, 1000.0, -1.0])
+def test_the_first_torque_is_the_measured_one_and_a_wrong_reading_cannot_kick(reading):
+    needed, rig = running().step(), Rig()
     rig.send_joints = lambda: rig.pipeline.on_joint_states(
-        rig.t, rig.names, rig.position, rig.velocity, effort
+        rig.t, rig.names, rig.position, rig.velocity, reading * needed
     )
-    torques = [effort] + [rig.step() for _ in range(20)]
+    step = np.inf if reading > 0 else 0.1 * rig.effort_limit
+    np.testing.assert_allclose(rig.step(), np.clip(needed, -step, step), atol=1e-6)
+
+
+def test_the_torques_rate_and_size_are_bounded():
+    rig = running()
+    torques = [rig.step()]
     rig.pipeline.set_reference(rig.t, "com", Jet([[0.0, 0.0, 5.0]]))
     torques += [rig.step() for _ in range(20)]
     assert np.abs(np.diff(torques, axis=0) / rig.effort_limit).max() == pytest.approx(0.1)
