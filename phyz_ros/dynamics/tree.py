@@ -123,6 +123,10 @@ class Tree(Struct):
         joint, pose = self._robot.frame(frame, offset)
         return self._slots[joint], self._columns(joint, pose)
 
+    def bodies(self) -> tuple[Indices, Tensor]:
+        """For each of Pinocchio's joints, its slot and the rotation from its axes to the slot's."""
+        return indices(self._slots[1:]), np.array([a.rotation.T for a in self._aligned[1:]])
+
     def path(self, slot: int) -> list[int]:
         """The slots from this one up to the root."""
         slots = []
