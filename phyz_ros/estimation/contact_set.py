@@ -18,6 +18,7 @@ class ContactDetector(Struct):
     estimate: Estimate
     planned: Vector
     controlling: bool
+    has_sensors: bool  # of force, on a floating base
     asked: Matrix  # the wrenches that the QP last chose
     load: Vector  # the measured or estimated forces
     loaded: Vector  # whether each is above its threshold, with hysteresis
@@ -35,6 +36,7 @@ class ContactDetector(Struct):
 
     def retune(self, params: Params) -> None:
         """Take new thresholds."""
+        self.has_sensors = params.estimation.contacts == "wrenches" and params.robot.floating_base
         self.close_force = params.estimation.close_force * self._weight
         self.open_force = params.estimation.open_force * self._weight
         self.patience = params.estimation.contact_patience + params.actuation.delay
@@ -59,13 +61,19 @@ def from_forces(d: ContactDetector) -> None:
 
     A low force alone proves nothing: the controller may have unloaded the foot, and if that opened
     it, nothing would ever press it down again. Only a foot that is felt counts as a stance foot.
+    A robot whose force sensors feel nothing at all hangs in the air, and starts with its feet open.
     """
-    estimate = d.estimate
+    estimate, carried = d.estimate, 0.0
+    for e in range(len(d.planned)):
+        carried += d.load[e]
+    hanging = d.has_sensors and carried < d.close_force
     for e in range(len(d.planned)):
         d.loaded[e] = 1.0 * (d.load[e] > (d.open_force if d.loaded[e] else d.close_force))
-        if d.loaded[e] or not (d.planned[e] and d.controlling):
+        if not d.controlling:
+            d.unfelt[e] = np.inf if hanging else 0.0
+        elif d.loaded[e] or not d.planned[e]:
             d.unfelt[e] = 0.0
         elif dot3(vector_at(d.asked[e], 0), estimate.normal[e]) > _PRESSED * d.close_force:
             d.unfelt[e] += estimate.measured.dt
         estimate.closed[e] = d.planned[e] * (d.unfelt[e] <= d.patience)
-        estimate.stance[e] = estimate.closed[e] * (d.loaded[e] if d.controlling else 1.0)
+        estimate.stance[e] = d.planned[e] * (d.loaded[e] if d.controlling else 1.0)

@@ -29,9 +29,19 @@ def test_wrenches_open_and_close_a_contact_with_hysteresis():
     assert seen == [1, 1, 0, 0, 1]
 
 
-def test_feet_that_bear_nothing_are_still_pressed_down_at_the_start():
+def test_a_hanging_robot_starts_with_its_feet_open():
     rig = with_wrenches()
-    rig.forces[:] = 0
+    rig.forces[:] = 1.0
+    rig.step()
+    assert not rig.pipeline.controller.solution.contact_forces.any()
+    rig.forces[:] = 40.0
+    rig.step()
+    assert rig.pipeline.controller.state.closed.all()
+
+
+def test_the_feet_of_a_lying_robot_are_pressed_down_though_they_bear_little():
+    rig = with_wrenches()
+    rig.forces[:] = 4.0
     rig.step(30)
     assert rig.pipeline.controller.solution.contact_forces[:, 2].min() > 20
     rig.step(100)
