@@ -72,7 +72,10 @@ class DenseQp:
             return self.Ag[3:][keep] / mass, 0, wanted[keep] / mass
         if task.type == "posture":
             index = [robot.joint_index(joint) for joint in task.joints or robot.joint_names]
-            jet, S = still(robot.positions(self.q0)[index]), np.eye(model.nv)[robot.base_dofs :][index]
+            jet, S = (
+                still(robot.positions(self.q0)[index]),
+                np.eye(model.nv)[robot.base_dofs :][index],
+            )
             return S, 0, law(jet[0] - robot.positions(q)[index], S @ v, jet)
         if task.type == "force_regularization":
             rows = np.vstack([np.zeros((0, self.force_count)), *forces.values()])
@@ -97,7 +100,8 @@ class DenseQp:
         y = np.cross(z, x) / np.linalg.norm(np.cross(z, x))
         axes = np.array([np.cross(y, z), y, z])
         if contact.size:
-            sides = sole_cone(*contact.size, contact.friction) @ block_diag(axes, axes)
+            size = np.array(contact.size) - 2 * self.params.stance.sole_margin
+            sides = sole_cone(*size, contact.friction) @ block_diag(axes, axes)
             return np.vstack([np.r_[z, 0, 0, 0], sides])
         return np.vstack([z, np.c_[POINT_CONE, [contact.friction] * 4] @ axes])
 
@@ -115,10 +119,14 @@ class DenseQp:
         M, h = pin.crba(model, data, q).copy(), pin.nonLinearEffects(model, data, q, v).copy()
         self.com = pin.centerOfMass(model, data, q).copy()
         self.Ag = pin.computeCentroidalMap(model, data, q).copy()
-        self.drift = pin.computeCentroidalMomentumTimeVariation(model, data, q, v, 0 * v).vector.copy()
+        self.drift = pin.computeCentroidalMomentumTimeVariation(
+            model, data, q, v, 0 * v
+        ).vector.copy()
         pin.computeJointJacobians(model, data, q)
         pin.forwardKinematics(model, data, q, v, 0 * v)
-        held = {k: c for e, (k, c) in enumerate(params.contacts.items()) if closed is None or closed[e]}
+        held = {
+            k: c for e, (k, c) in enumerate(params.contacts.items()) if closed is None or closed[e]
+        }
         m = self.force_count = sum(6 if c.size else 3 for c in held.values())
         actuated, effort = self.limits.actuated, self.limits.effort[self.limits.actuated]
         S = np.eye(n)[self.robot.base_dofs :][actuated]
@@ -128,7 +136,9 @@ class DenseQp:
         dynamics, start = M @ a - S.T @ tau, 0
         for name, contact in held.items():
             rows = 6 if contact.size else 3
-            pose, J, velocity, classical, spatial = self.frame(contact.frame or name, contact.offset)
+            pose, J, velocity, classical, spatial = self.frame(
+                contact.frame or name, contact.offset
+            )
             forces[name], start = np.eye(m)[start : start + rows], start + rows
             dynamics -= J[:rows].T @ forces[name] @ f
             wanted = -(spatial if contact.size else classical) - params.stance.damping * velocity
@@ -140,7 +150,10 @@ class DenseQp:
         lower, upper = self.acceleration_bounds(q, v)
         hard.append((S @ a + slack, lower[actuated], upper[actuated], "joint"))
 
-        E = [params.solver.regularization**0.5 * tau / effort[:, None], params.limits.weight**0.5 * slack]
+        E = [
+            params.solver.regularization**0.5 * tau / effort[:, None],
+            params.limits.weight**0.5 * slack,
+        ]
         e = [np.zeros(2 * len(S))]
         for name, task in params.tasks.items():
             on_a, on_f, wanted = self.task(name, task, q, v, forces)

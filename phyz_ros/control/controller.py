@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,6 @@ from numpy.typing import ArrayLike
 from phyz_ros.arrays import Array, mask, real_array
 from phyz_ros.compiled import bind
 from phyz_ros.control.limits import Limits
-from phyz_ros.control.linearization import Linearization, linearize_cycle
 from phyz_ros.control.problem import Problem, reduce
 from phyz_ros.control.signals import STATUSES, Solution, State, take_state
 from phyz_ros.control.solver import Solver, solve
@@ -22,8 +22,9 @@ from phyz_ros.control.tasks.task import Task
 from phyz_ros.dynamics.stepping import StepWork
 from phyz_ros.dynamics.tree import Tree
 from phyz_ros.errors import InputError, ParameterError, unknown
+from phyz_ros.estimation.compensation import Compensation, observe
 from phyz_ros.jet import Jet
-from phyz_ros.model.configured import build_contacts, build_robot, joint_limits
+from phyz_ros.model.configured import build_contacts, build_robot, joint_friction, joint_limits
 from phyz_ros.model.robot import Robot
 from phyz_ros.params.loading import load_params
 from phyz_ros.params.schema import Params
@@ -66,17 +67,19 @@ class Controller:
         stance = Stance(params, robot.mass * float(np.linalg.norm(robot.model.gravity.linear)))
         actuated = (robot.base_dofs + np.flatnonzero(self.limits.actuated)).tolist()
         rows = sum(task.rows for task in self.tasks.values())
-        self.problem = Problem(self.state, self.solution, step, stance, actuated, rows)
+        self.compensation = Compensation(step, params)
+        self.problem = Problem(self.state, self.solution, self.compensation, stance, actuated, rows)
         self.solver = Solver(self.problem, Limits(len(robot.joint_names)), params.solver)
-        self.linearization = Linearization(self.problem, step)
-        self.applied = self.linearization.tau[robot.base_dofs :]
+        self.applied = self.compensation.applied[robot.base_dofs :]
         self._damper = Damper(robot.model, self.limits.effort, params)
 
         self._take_state = bind(take_state, self.state)
         self._reduce = bind(reduce, self.problem)
-        self._add_tasks = [task.bind(self.problem) for task in self.tasks.values()]
+        self._add_tasks = [
+            call for task in self.tasks.values() for call in task.steps(self.problem)
+        ]
         self._solve = bind(solve, self.solver)
-        self._linearize = bind(linearize_cycle, self.linearization)
+        self._observe = partial(bind(observe, self.compensation), stance.load)
         self.retune(params)
         self.reset()
 
@@ -93,6 +96,7 @@ class Controller:
         self.solver.limits.tune(self.limits, params.limits)
         self.solver.qp.regularization = params.solver.regularization
         self.problem.stance.tune(params)
+        self.compensation.tune(params, self.limits.effort, joint_friction(self.robot, params))
         self._damper.retune(self.limits.effort, params)
         for name, task in self.tasks.items():
             task.tune(params.tasks.get(name, params.swing))
@@ -105,9 +109,10 @@ class Controller:
         for task in self.tasks.values():
             task.clear_reference()
         self.solver.reset()
-        self.problem.started = self.linearization.ready = self._unprepared = False
+        self.compensation.reset()
+        self.problem.started = self._unprepared = False
         self.state.closed[:], self._failures = 1.0, 0
-        self.solution.torque[:] = self.solution.acceleration[:] = self.applied[:] = 0.0
+        self.solution.torque[:] = self.solution.acceleration[:] = 0.0
         self.solution.contact_forces[:] = self.problem.stance.normal_force[:] = 0.0
 
     def set_reference(self, name: str, reference: Jet) -> None:
@@ -168,10 +173,10 @@ class Controller:
         return not self.solution.status
 
     def prepare(self) -> None:
-        """What can wait until the command is out: the step Jacobians at the applied torque."""
+        """What can wait until the command is out: the step Jacobians and the disturbance."""
         if self._unprepared:
             self._unprepared = False
-            self._linearize()
+            self._observe()
 
     def evaluate(self, q: Array, v: Array, torque: Array, closed: Array) -> None:
         """Reset, then compute both matrices at this state and torque, without solving."""
@@ -196,7 +201,7 @@ class Controller:
     def step_jacobians(self) -> Array:
         """The last cycle's [A B], of shape (2 nv, 3 nv)."""
         self.prepare()
-        return self.linearization.AB.copy()
+        return self.compensation.model.AB.copy()
 
 
 def _make_tasks(robot: Robot, params: Params) -> dict[str, Task]:

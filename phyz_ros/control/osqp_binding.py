@@ -19,6 +19,7 @@ from phyz_ros.compiled import LANES, Indices, Matrix, Struct, Vector, bind, indi
 from phyz_ros.errors import PhyzError
 
 INFINITY = 1e30
+_RHO = 1.0
 _SOLVED, _INTERRUPTED = 1, 10
 _STATUS_WORD, _ITERATIONS_WORD = 4, 10  # where OSQPInfo has these, in 8-byte words
 _LOW_HALF = 0xFFFFFFFF
@@ -140,6 +141,12 @@ class Osqp(Struct):
         self.primal = np.ctypeslib.as_array(solver.contents.solution.contents[0], (n,))
         self.dual = np.ctypeslib.as_array(solver.contents.solution.contents[1], (m,))
 
+    def reset(self) -> None:
+        """Start from zero, and undo the adaptation of the step size."""
+        self.x[:] = self.y[:] = 0.0
+        if _Solver.from_address(self.solver).settings.contents.rho != _RHO:
+            _LIBRARY.osqp_update_rho(c_void_p(self.solver), c_double(_RHO))
+
 
 def _csc(m: int, n: int, rows: Indices, columns: Indices, values: Vector) -> _Csc:
     starts = np.searchsorted(columns, np.arange(n + 1)).astype(np.intc)
@@ -157,7 +164,7 @@ def _settings(chosen: dict[str, float]) -> _Settings:
     if (settings.rho, settings.alpha, settings.max_iter, settings.delta) != (0.1, 1.6, 4000, 1e-6):
         raise PhyzError('this OSQP has an unknown C interface: pip install "osqp>=1.0,<1.2"')
     ours = {
-        "verbose": 0, "scaling": 0, "polishing": 0, "rho": 1.0, "rho_is_vec": 0, "adaptive_rho": 0,
+        "verbose": 0, "scaling": 0, "polishing": 0, "rho": _RHO, "rho_is_vec": 0, "adaptive_rho": 0,
         "eps_abs": 1e-6, "eps_rel": 1e-9, "eps_prim_inf": 1e-9, "eps_dual_inf": 1e-9,
         "check_termination": 1, "check_dualgap": 0,
     }  # fmt: skip

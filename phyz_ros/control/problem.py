@@ -34,10 +34,11 @@ from phyz_ros.dynamics.constraint import (
     project,
 )
 from phyz_ros.dynamics.contacts import close_declared, contact_acceleration, contact_velocity
-from phyz_ros.dynamics.dense import clear, copy, is_finite, transposed_product, workspace
+from phyz_ros.dynamics.dense import clear, is_finite, transposed_product, workspace
 from phyz_ros.dynamics.inverse import damped_invert
-from phyz_ros.dynamics.stepping import StepWork, sweep
+from phyz_ros.dynamics.stepping import sweep
 from phyz_ros.dynamics.tree import CONTINUOUS, Tree, accumulate
+from phyz_ros.estimation.compensation import Compensation, predict
 from phyz_ros.spatial import apply, force_from, vector
 
 # W is damped along eigenvalues below this over the robot's mass.
@@ -50,13 +51,14 @@ class Problem(Struct):
     """One cycle's state, dynamics and cost."""
 
     state: State  # as measured
-    q: Vector  # the last valid state, which the torque will meet
+    q: Vector  # the state that the torque will meet
     v: Vector
     solution: Solution
     tree: Tree
     mass_factor: MassFactor
     constraint: Constraint
     stance: Stance
+    compensation: Compensation
     maps: Projection
     period: float
     lead: float  # how far ahead references are read
@@ -65,7 +67,6 @@ class Problem(Struct):
 
     count: int  # of the torques
     actuated: Indices  # their slots
-    external: Vector  # a generalized force that acts besides them
     free: Vector  # the acceleration with no torque and no contact
     positions: Vector  # one a joint
 
@@ -83,19 +84,21 @@ class Problem(Struct):
         self,
         state: State,
         solution: Solution,
-        step: StepWork,
+        compensation: Compensation,
         stance: Stance,
         actuated: Sequence[int],
         rows: int,
     ) -> None:
+        step, self.compensation = compensation.model.step, compensation
         tree, constraint = step.tree, step.declared
         n, count = tree.size, len(actuated)
         super().__init__(state=state, solution=solution, tree=tree, constraint=constraint)
         self.mass_factor, self.stance, self.period = step.derivatives.mass, stance, step.dt
+        self.lead = compensation.delay if compensation.predicting else 0.0
         self.q, self.v = zeros(tree.nq), zeros(n)
         self.maps = Projection(n, constraint.contacts.size, count + 1)
         self.count, self.actuated = count, indices(actuated)
-        self.external, self.free = zeros(n), zeros(n)
+        self.free = zeros(n)
         self.positions = zeros(n - tree.first_joint)
         self.mass, self.composite, self.centre = tree.mass.sum(), zeros(n + 1, 6, 8), zeros(3, 8)
         self.momentum_map, self.task_map = zeros(n, 8), zeros(n, 8)
@@ -170,7 +173,7 @@ def _eliminate_contacts(problem: Problem) -> None:
     for k in range(count):
         maps.motion[problem.actuated[k], k] = 1.0
     unload(tree)
-    accelerate(tree, problem.external, problem.free)
+    accelerate(tree, problem.compensation.external, problem.free)
     factorize(tree, problem.mass_factor)
     solve_mass(tree, problem.mass_factor, maps.motion, count)
     for i in range(tree.size):
@@ -207,8 +210,7 @@ def reduce(problem: Problem) -> bool:
     ramp(problem.stance, state.closed, elapsed if problem.started else np.inf)
     problem.time, problem.started, problem.cost_rows = state.t, True, 0
     close_declared(contacts, problem.stance.load)
-    copy(problem.q, state.q)
-    copy(problem.v, state.v)
+    predict(problem.compensation, elapsed, state.q, state.v, problem.q, problem.v)
     sweep(tree, problem.q, problem.v)
     compute_delassus(tree, problem.constraint)
     _invert_delassus(problem)

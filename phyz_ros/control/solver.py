@@ -14,6 +14,14 @@ from phyz_ros.dynamics.dense import inner, is_finite
 from phyz_ros.params.control import SolverParams
 
 _SPARSE_ITERATIONS = 5  # from an exact start it needs one
+_CHECKING: dict[str, float] = {"max_iter": 25}
+_ITERATING: dict[str, float] = {
+    "max_iter": 4000,
+    "eps_abs": 1e-5,
+    "adaptive_rho": 1,
+    "adaptive_rho_interval": 10,
+    "adaptive_rho_tolerance": 2.0,
+}
 
 
 class Solver(Struct):
@@ -38,14 +46,15 @@ class Solver(Struct):
         A = np.zeros((len(qp.lower), 2 * n), dtype=bool)
         A[:, :n], A[qp.first_joint_row :, n:] = True, np.eye(n)
         A[:n, :n] = np.triu(A[:n, :n])
-        iterations = params.max_iterations or (25 if self.from_active_set else 4000)
-        self.whitened = Osqp(np.eye(2 * n, dtype=bool), A, max_iter=iterations)
+        settings = _CHECKING if self.from_active_set else _ITERATING
+        iterations = {"max_iter": params.max_iterations or settings["max_iter"]}
+        self.whitened = Osqp(np.eye(2 * n, dtype=bool), A, **settings | iterations)
         self.whitened.P[:, : 2 * n] = np.eye(2 * n)
 
     def reset(self) -> None:
         """Forget the last solution."""
         self.start.size = 0
-        self.whitened.x[:] = self.whitened.y[:] = 0.0
+        self.whitened.reset()
 
 
 @kernel

@@ -69,7 +69,8 @@ class Stance(Struct):
         for e, contact in enumerate(params.contacts.values()):
             self.normal[e] = vector(*np.divide(contact.normal, np.linalg.norm(contact.normal)))
             self.friction[e], self.min_force[e] = contact.friction, contact.min_force
-            self.half_size[e] = np.multiply(contact.size or 0.0, 0.5)
+            half = np.multiply(contact.size or 0.0, 0.5)
+            self.half_size[e] = np.maximum(half - params.stance.sole_margin, half / 2)
 
 
 @kernel

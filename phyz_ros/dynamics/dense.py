@@ -51,8 +51,8 @@ def is_finite(values: Vector) -> bool:
 
 @inline
 def copy(to: Vector, source: Vector) -> None:
-    """to[:] = source."""
-    for k in range(len(to)):
+    """to[:] = source, as far as both reach."""
+    for k in range(min(len(to), len(source))):
         to[k] = source[k]
 
 

@@ -96,7 +96,10 @@ class StanceParams(Section):
     """How closed contacts are held."""
 
     damping: float = tunable(
-        10.0, "Rate at which a contact's velocity is removed, 1/s.", ge=0, le=1e3
+        20.0, "Rate at which a contact's velocity is removed, 1/s.", ge=0, le=1e3
+    )
+    sole_margin: float = tunable(
+        0.005, "Distance that the centre of pressure keeps from a sole's edge, m.", ge=0, le=1
     )
     ramp_time: float = tunable(0.05, "Time to load or unload a contact, s.", ge=0, le=10)
 
@@ -109,6 +112,25 @@ class LimitParams(Section):
         0.025, "Time constant of the approach to a joint limit, s.", ge=0.005, le=1
     )
     weight: float = tunable(100.0, "Weight of a joint limit's squared violation.", gt=0, le=1e6)
+
+
+class CompensationParams(Section):
+    """What the step Jacobians are used for."""
+
+    delay: bool = structural(True, "Carry the state across actuation.delay before solving.")
+    disturbance: bool = tunable(True, "Estimate and cancel forces that the model lacks.")
+    disturbance_gain: float = tunable(
+        25.0, "Bandwidth of that estimate, 1/s. A long delay lowers it.", gt=0, le=1e3
+    )
+    max_fast: float = tunable(
+        0.5, "Largest sudden disturbance that is cancelled, m/s^2.", ge=0, le=100
+    )
+    max_slow: float = tunable(
+        5.0, "Largest sustained disturbance that is cancelled, m/s^2.", ge=0, le=100
+    )
+    max_torque_share: float = tunable(
+        0.25, "Largest disturbance at a joint, as a share of its limit.", ge=0, le=1
+    )
 
 
 class SolverParams(Section):

@@ -5,7 +5,14 @@ from typing import Any
 from pydantic import field_validator
 
 from phyz_ros.errors import unknown
-from phyz_ros.params.control import AnyTask, LimitParams, SolverParams, StanceParams, SwingParams
+from phyz_ros.params.control import (
+    AnyTask,
+    CompensationParams,
+    LimitParams,
+    SolverParams,
+    StanceParams,
+    SwingParams,
+)
 from phyz_ros.params.inputs import EstimationParams, InputParams
 from phyz_ros.params.node import NodeParams, RealtimeParams, SimulatorParams, WatchdogParams
 from phyz_ros.params.robot import (
@@ -38,6 +45,7 @@ class Params(Section):
     stance: StanceParams = StanceParams()
     swing: SwingParams = SwingParams()
     limits: LimitParams = LimitParams()
+    compensation: CompensationParams = CompensationParams()
     solver: SolverParams = SolverParams()
     simulation: SimulationParams = SimulationParams()
     inputs: InputParams = InputParams()

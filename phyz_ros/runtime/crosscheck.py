@@ -39,7 +39,7 @@ class CrossCheck:
                 )
                 closed = random.random(count) < (0.5 if k % 2 else 1.0)
                 controller.evaluate(q, random.normal(size=robot.nv), torque, closed.astype(float))
-                if not controller.linearization.ready:
+                if not controller.compensation.model.ready:
                     raise CrossCheckError("a joint moves no inertia: set robot.armature")
                 self.on_live_state()
         finally:
@@ -48,17 +48,17 @@ class CrossCheck:
     def on_live_state(self) -> None:
         """Check both matrices of the controller's last cycle, if that had a valid state."""
         controller = self._controller
-        jacobians, point = controller.step_jacobians, controller.linearization
+        jacobians, point = controller.step_jacobians, controller.compensation.model
         if not point.ready:
             return
-        q, v, closed = controller.problem.q, controller.problem.v, controller.problem.stance.load
+        q, v, closed = controller.problem.q, point.v, controller.problem.stance.load
         self._compare(
             "Delassus matrix",
             controller.delassus,
             self._oracle.delassus(q, closed),
             DELASSUS_TOLERANCE,
         )
-        expected, condition = self._oracle.step_jacobians(q, v, point.tau, closed)
+        expected, condition = self._oracle.step_jacobians(point.q, v, point.tau, closed)
         # The kernels may rightly find a row redundant from a condition number of about 1e9 on.
         if condition < 1e9:
             self._compare(

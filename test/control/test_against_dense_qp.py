@@ -58,7 +58,16 @@ def test_with_torque_and_joint_limits_binding(ideal, name, mode):
 
 EVERY_TASK = {
     "tasks.com.axes": "xy",
-    "tasks.hand": {"type": "frame", "frame": "left_wrist_yaw_link", "offset": [0.1, 0.0, 0.02], "position_axes": "xz", "orientation_axes": "y", "weight": 0.05, "kp": 30.0, "kd": 3.0},
+    "tasks.hand": {
+        "type": "frame",
+        "frame": "left_wrist_yaw_link",
+        "offset": [0.1, 0.0, 0.02],
+        "position_axes": "xz",
+        "orientation_axes": "y",
+        "weight": 0.05,
+        "kp": 30.0,
+        "kd": 3.0,
+    },
     "tasks.spin": {"type": "angular_momentum", "axes": "yz", "weight": 0.3},
     "tasks.press": {"type": "force", "contact": "left_foot", "axes": "xz", "weight": 0.2},
     "tasks.waist": {"type": "posture", "joints": ["waist_roll_joint", "waist_yaw_joint"]},

@@ -6,8 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from phyz_ros.compiled import LANES, Matrix, Row, Rows, Struct, bind, inline, lanes, row, zeros
+from phyz_ros.compiled import (
+    LANES,
+    Matrix,
+    Row,
+    Rows,
+    Struct,
+    Vector,
+    bind,
+    inline,
+    lanes,
+    row,
+    zeros,
+)
 from phyz_ros.control.problem import Problem
+from phyz_ros.dynamics.dense import copy
 from phyz_ros.errors import InputError
 from phyz_ros.jet import Jet
 
@@ -20,6 +33,8 @@ class Goal(Struct):
     reference: Matrix  # a jet
     start: int
     stop: int
+    guess_jerk: bool  # the reference ends at its acceleration
+    lagged: Vector  # that acceleration, a little while ago
     holding: bool  # the other entries have been filled with what was measured
     scale: float  # the root of the weight
     kp: float
@@ -40,8 +55,20 @@ def _store(goal: Goal, jet: Matrix, start: int) -> bool:
                 goal.reference[order, k] = jet[order, k - start] if order < orders else 0.0
             elif order:
                 goal.reference[order, k] = 0.0
-    goal.start, goal.stop = start, start + dim
+    if not goal.guess_jerk:
+        copy(goal.lagged, goal.reference[2])
+    goal.start, goal.stop, goal.guess_jerk = start, start + dim, orders == 3
     return True
+
+
+def _estimate_jerk(problem: Problem, goal: Goal) -> None:
+    """Reading an acceleration ahead needs its rate. A lead filter gives it, at a gain of five."""
+    if goal.guess_jerk:
+        elapsed = problem.compensation.elapsed
+        lag = 0.25 * problem.lead + elapsed
+        for k in range(goal.start, goal.stop):
+            goal.reference[3, k] = (goal.reference[2, k] - goal.lagged[k]) / lag
+            goal.lagged[k] += elapsed * goal.reference[3, k]
 
 
 @inline
@@ -76,13 +103,18 @@ class Task(ABC):
     ) -> None:
         self.name, self.params, self.rows = name, params, rows
         self.starts = {dim: 0}  # where a reference of each accepted size goes
-        self.goal = Goal(reference=zeros(ORDERS, dim + LANES), error=zeros(1, 8))
+        self.goal = Goal(reference=zeros(ORDERS, dim + LANES), lagged=zeros(dim), error=zeros(1, 8))
         self.goal.axes = zeros(1, 8) if axes is None else axes
         self._store = bind(_store, self.goal)
 
     @abstractmethod
     def bind(self, problem: Problem) -> Callable[[], None]:
         """The compiled call that adds this task's rows to the problem's cost."""
+
+    def steps(self, problem: Problem) -> list[Callable[[], None]]:
+        """The compiled calls of one cycle."""
+        ahead = [bind(_estimate_jerk, problem, self.goal)] if problem.lead else []
+        return [*ahead, self.bind(problem)]
 
     def tune(self, params: Any) -> None:
         """Take the weight and the gains."""
@@ -105,4 +137,5 @@ class Task(ABC):
     def clear_reference(self) -> None:
         """Hold what is measured next."""
         self.goal.reference[:], self.goal.error[:] = 0.0, 0.0
-        self.goal.start, self.goal.stop, self.goal.holding = 0, 0, False
+        self.goal.start = self.goal.stop = 0
+        self.goal.holding = self.goal.guess_jerk = False

@@ -1,0 +1,83 @@
+"""Starts the engines, and poses them the problem that a parameter file describes."""
+
+import json
+import os
+import subprocess
+import sys
+import xml.etree.ElementTree as ET
+from dataclasses import asdict
+from pathlib import Path
+
+from phyz_ros.model.configured import build_robot, joint_limits, stance_configuration
+from phyz_ros.params.loading import load_params
+from standing.problem import Problem
+
+HERE = Path(__file__).resolve().parents[1]
+PEERS = Path(os.environ.get("PHYZ_PEERS") or HERE.parent / ".peers")
+
+
+def pose_problem(source):
+    params = load_params(source)
+    robot = build_robot(params)
+    tree = ET.fromstring(robot.urdf.text)
+    for parent, tags in [(tree, ["mujoco"])] + [
+        (link, ["visual", "collision"]) for link in tree.findall("link")
+    ]:
+        for element in [element for element in parent if element.tag in tags]:
+            parent.remove(element)
+    for name, contact in params.contacts.items():
+        ET.SubElement(tree, "link", name=f"{name}_contact")
+        joint = ET.SubElement(tree, "joint", name=f"{name}_mount", type="fixed")
+        ET.SubElement(joint, "parent", link=contact.frame or name)
+        ET.SubElement(joint, "child", link=f"{name}_contact")
+        ET.SubElement(joint, "origin", xyz=" ".join(map(str, contact.offset)))
+    return Problem(
+        params=str(source),
+        urdf=ET.tostring(tree, encoding="unicode"),
+        feet=[f"{name}_contact" for name in params.contacts],
+        size=contact.size,
+        radius=contact.radius,
+        q0=stance_configuration(robot, params).tolist(),
+        effort=joint_limits(robot, params).effort.tolist(),
+        armature=params.robot.armature,
+    )
+
+
+class Remote:
+    """An engine in its own process and environment, since each peer needs its own Pinocchio."""
+
+    def __init__(self, name):
+        self.name, environment = (
+            name,
+            os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        )
+        python = Path(sys.executable) if name == "phyz" else PEERS / name / "bin" / "python"
+        if not python.exists():
+            raise SystemExit(f"{python} is missing: run benchmarks/peers.sh")
+        if name != "phyz":
+            for variable in "LD_LIBRARY_PATH", "PYTHONPATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE":
+                environment.pop(variable, None)
+        self.process = subprocess.Popen(
+            [python, "-m", "standing.worker", name],
+            cwd=HERE,
+            env=environment,
+            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+
+    def __call__(self, method, **arguments):
+        print(json.dumps([method, arguments]), file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        if not answer:
+            raise SystemExit(f"{self.name} stopped")
+        return json.loads(answer)
+
+    def load(self, problem):
+        self("load", problem=asdict(problem))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.communicate()
