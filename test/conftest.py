@@ -1,6 +1,12 @@
 """Settings of the whole suite."""
 
+import os
+
 import pytest
+
+# Set before NumPy loads. BLAS threads only spin on matrices this small, and starve the ROS tests.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.hookimpl(tryfirst=True)

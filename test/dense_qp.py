@@ -35,7 +35,7 @@ def chosen(*letters):
 
 
 class DenseQp:
-    """`references` maps a task's name to (value, velocity, acceleration), as the controller's do."""
+    """`references` maps a task's name to its value, velocity and acceleration."""
 
     def __init__(self, robot, params, q0):
         self.robot, self.params, self.limits = robot, params, joint_limits(robot, params)
@@ -53,7 +53,7 @@ class DenseQp:
 
     def task(self, name, task, q, v, forces):
         """Rows on the accelerations, rows on the forces, and what their sum should be."""
-        model, data, robot = self.model, self.data, self.robot
+        model, robot = self.model, self.robot
         given, mass = self.references.get(name), robot.mass
 
         def law(error, velocity, jet):
@@ -79,7 +79,12 @@ class DenseQp:
             return S, 0, law(jet[0] - robot.positions(q)[index], S @ v, jet)
         if task.type == "force_regularization":
             rows = np.vstack([np.zeros((0, self.force_count)), *forces.values()])
-            return 0, rows / mass, np.zeros(len(rows))
+            lift = 9.81 * robot.floating_base / max(len(forces), 1)
+            return (
+                0,
+                rows / mass,
+                np.array([lift * (k == 2) for f in forces.values() for k in range(len(f))]),
+            )
         if task.type == "force":
             keep = chosen(task.axes)
             return 0, forces[task.contact][:3][keep] / mass, given[0][keep] / mass
@@ -167,7 +172,7 @@ class DenseQp:
         return torque
 
     def least_squares(self, E, e, equal, hard):
-        """The equalities are also added to the cost, which makes it definite and changes nothing."""
+        """The equalities join the cost too, which makes it definite and changes nothing."""
         G, g = (np.concatenate(part) for part in zip(*equal, strict=True))
         A, lower, upper = (np.concatenate(part) for part in list(zip(*hard, strict=True))[:3])
         kinds = np.concatenate([[kind] * len(rows) for rows, _, _, kind in hard])

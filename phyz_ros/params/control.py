@@ -69,7 +69,7 @@ class ForceParams(TaskParams):
 
 
 class ForceRegularizationParams(TaskParams):
-    """Keeps every contact's wrench, per unit of the robot's mass, near zero or a reference."""
+    """Keeps every contact's wrench, per unit of the robot's mass, near its share of the weight."""
 
     type: Literal["force_regularization"]
     weight: float = tunable(1e-3, "Weight of the squared wrench in the cost.", ge=0, le=1e6)
