@@ -12,6 +12,8 @@ DT = 1e-3
 
 class Rig:
     def __init__(self, preset="go2", overrides=None, activate=True):
+        # A robot that never answers its torques is one long disturbance, which would be learnt.
+        overrides = {"compensation.disturbance": False} | (overrides or {})
         self.pipeline = pipeline = Pipeline.from_file(preset, overrides)
         robot = pipeline.robot
         q = stance_configuration(robot, pipeline.params)
