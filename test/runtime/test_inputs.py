@@ -3,7 +3,8 @@ import pinocchio as pin
 import pytest
 from runtime.rig import DT, Rig
 
-from phyz_ros import Controller, PhyzError
+from phyz_ros import Controller, PhyzError, Pipeline
+from phyz_ros.params.flat import unflatten
 
 
 def moving(**arguments):
@@ -201,3 +202,21 @@ def test_a_field_that_holds_no_numbers_raises():
     rig = Rig()
     with pytest.raises(PhyzError, match="not an array of numbers"):
         rig.pipeline.on_joint_states(0.0, rig.names, ["a"] * 12, rig.velocity)
+
+
+def test_a_continuous_joint_whose_reading_wraps_at_pi_keeps_its_velocity(tmp_path):
+    (tmp_path / "wheel.urdf").write_text(
+        """<robot name="wheel"><link name="stand"/><link name="wheel"><inertial><mass value="1"/>
+        <inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial></link>
+        <joint name="axle" type="continuous"><parent link="stand"/><child link="wheel"/>
+        <axis xyz="0 0 1"/><limit effort="100" velocity="10"/></joint></robot>"""
+    )
+    robot = {"robot.urdf": str(tmp_path / "wheel.urdf"), "robot.floating_base": False}
+    more = {"tasks.hold.type": "posture", "inputs.velocity": "differentiate", "autostart": True}
+    pipeline, torques = Pipeline(unflatten({**robot, **more})), []
+    for k in range(100):
+        angle = (3.1 + k * DT + np.pi) % (2 * np.pi) - np.pi
+        pipeline.on_joint_states(k * DT, ("axle",), [angle], ())
+        torques.append(pipeline.cycle(k * DT))
+    expected = -50 * DT * np.arange(29, 99) - 2 * np.sqrt(50)
+    np.testing.assert_allclose([output.torque[0] for output in torques[30:]], expected, atol=1e-3)
