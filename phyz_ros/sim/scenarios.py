@@ -83,8 +83,9 @@ class Lift(Scenario):
     """Shift the weight off a foot, lift it, put it back and shift back. Then the next foot."""
 
     duration = 7.0
-    _SHIFT, _OPEN, _RAISE, _LOWER, _CLOSE, _RETURN = 1.0, 2.6, 2.8, 3.8, 4.7, 5.0
+    _SHIFT, _OPEN, _RAISE, _LOWER, _CLOSE, _RETURN = 1.0, 2.6, 2.8, 3.8, 4.35, 5.0
     _SHIFT_TIME, _SWING_TIME = 1.5, 0.7
+    _PROBE = 0.005  # m below where the foot was: else an error in the estimate leaves it hovering
 
     def __init__(self, params: Params, robot: Robot, q: Array) -> None:
         super().__init__(params, robot, q)
@@ -104,11 +105,12 @@ class Lift(Scenario):
         foot = int(turn) % len(self.feet)
         shift = ease(t, self._SHIFT, self._SHIFT_TIME) - ease(t, self._RETURN, self._SHIFT_TIME)
         targets = Targets(along(self.com, self._shifts[foot], shift), contacts=self.all_closed)
-        if self._OPEN <= t < self._CLOSE:
+        if t >= self._OPEN:
             rest, name = self._rests[foot], list(self.params.contacts)[foot]
-            lift = ease(t, self._RAISE, self._SWING_TIME) - ease(t, self._LOWER, self._SWING_TIME)
-            targets.references[name] = along(rest, np.eye(len(rest))[2], self.clearance * lift)
-            targets.contacts = np.arange(len(self.feet)) != foot
+            lift = self.clearance * ease(t, self._RAISE, self._SWING_TIME)
+            lift -= (self.clearance + self._PROBE) * ease(t, self._LOWER, self._SWING_TIME)
+            targets.references[name] = along(rest, np.eye(len(rest))[2], lift)
+            targets.contacts = (np.arange(len(self.feet)) != foot) | (t >= self._CLOSE)
         return targets
 
 

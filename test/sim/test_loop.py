@@ -74,6 +74,12 @@ def test_it_sways_on_a_slope_with_a_payload_noise_friction_and_delay(preset):
     assert figures["com_rms_mm"] < 15
 
 
+@pytest.mark.parametrize("preset", ["anymal_c", "solo12"])
+def test_a_foot_lands_although_the_estimate_is_noisy(preset):
+    figures, _ = trace(closed_loop(preset, "lift", realistic=True), lambda s: 0)
+    assert figures["com_rms_mm"] < 2
+
+
 def test_the_arm_presses_with_the_commanded_force():
     loop = closed_loop("panda", "press")
     _, forces = trace(loop, lambda s: s.normal_forces[0])
