@@ -126,6 +126,16 @@ def test_options_replace_the_guesses(init):
     assert (params.robot.armature, params.rate, params.tasks["com"].kp) == (0.03, 500, 30)
 
 
+def test_a_stance_that_is_set_is_kept_and_the_other_joints_make_way(init):
+    urdf = f"{ROBOTS}/centauro_description/urdf/centauro.urdf"
+    params, _ = init(urdf, "--set", "joints.ankle_pitch_1.stance=-0.3")
+    heights = [pose.translation[2] for pose in standing(params)[1]]
+    assert heights == pytest.approx([0.124] * 4, abs=2e-4)
+    assert params.joints["ankle_pitch_1"].stance == -0.3
+    with pytest.raises(PhyzError, match="to_n5"):
+        init(walker(), "--force", "--set", "joints.to_n5.stance=1.1")
+
+
 def test_an_srdf_gives_the_stance(init):
     srdf = str(locate(f"{ROBOTS}/go2_description/srdf/go2.srdf"))
     params, _ = init(GO2, "--srdf", srdf)

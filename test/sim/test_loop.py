@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from made_up_robots import crawler, walker
@@ -118,3 +121,12 @@ def test_a_robot_never_seen_sways_on_the_file_that_init_writes(urdf, tmp_path):
     draft.write(tmp_path / "robot.yaml", force=False)
     figures, _ = trace(closed_loop(tmp_path / "robot.yaml", "sway"), lambda s: 0, 3.0)
     assert figures["com_rms_mm"] < 2
+
+
+@pytest.mark.skipif("PHYZ_TEST_DATA" not in os.environ, reason="PHYZ_TEST_DATA is not set")
+@pytest.mark.parametrize("urdf", ["atlas/atlas_minimal_contact.urdf", "spot/spot.urdf"])
+def test_a_public_urdf_without_its_meshes_sways_on_the_file_that_init_writes(urdf, tmp_path):
+    draft = draft_parameters(str(Path(os.environ["PHYZ_TEST_DATA"], "urdf", urdf)), Options(), {})
+    draft.write(tmp_path / "robot.yaml", force=False)
+    figures, _ = trace(closed_loop(tmp_path / "robot.yaml", "sway"), lambda s: 0, 3.0)
+    assert figures["com_rms_mm"] < 1

@@ -107,7 +107,8 @@ class Draft:
         for section, members in sections.items():
             if members:
                 wrap = textwrap.TextWrapper(100, "    # ", "    # ", break_on_hyphens=False)
-                comments = [wrap.fill(text) + "\n" for text in self.comments.get(section, [])]
+                lines = [" ".join(text.split()) for text in self.comments.get(section, [])]
+                comments = [wrap.fill(line) + "\n" for line in lines]
                 # A list, cut off again, keeps the section from being written on one line.
                 last = "~" if section in members else f"{section}.~"
                 body = dump_values({**members, last: [0]}).splitlines(keepends=True)[2:-1]

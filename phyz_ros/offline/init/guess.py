@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ def _load(draft: Draft, options: Options, srdf: Srdf | None) -> Anatomy:
         passive = [name for name in srdf.passive if name in robot.joint_names]
         draft.values["robot.passive_joints"] = list(dict.fromkeys(options.passive + passive))
     if options.armature is None:
-        # Too little armature is harmless. Too much makes a light robot's joints chatter.
+        # Guess low: too much armature multiplies the gains of a light robot's joints.
         draft.values["robot.armature"] = float(f"{np.clip(robot.mass / 1500, 1e-3, 1e-2):.1g}")
     return Anatomy(robot, Shapes(robot.urdf or draft.params().robot.urdf))
 
@@ -158,6 +159,9 @@ def _stand(
     limits = joint_limits(robot, params)
     asked = {name: draft.overrides.get(f"joints.{name}.stance") for name in robot.joint_names}
     start = [pose.get(name, 0.0) if value is None else value for name, value in asked.items()]
+    held = np.array([value is not None for value in asked.values()])  # the rest make way for these
+    lower, upper = (np.where(held, start, limit) for limit in (limits.lower, limits.upper))
+    limits = replace(limits, lower=lower, upper=upper)
     if feet:
         stance = find_stance(body, feet, limits, np.array(start), bool(pose), height)
         draft.summary["height"] = stance.height
