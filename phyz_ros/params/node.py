@@ -19,9 +19,7 @@ class NodeParams(Section):
 class RealtimeParams(Section):
     """Scheduling of the controller and the watchdog. What the system forbids is logged."""
 
-    priority: int = structural(
-        40, "SCHED_FIFO priority, or 0 for none.", ge=0, le=98
-    )
+    priority: int = structural(40, "SCHED_FIFO priority, or 0 for none.", ge=0, le=98)
     cpus: list[Annotated[int, Field(ge=0, le=4095)]] = structural(
         [], "The cores that the controller runs on. By default, any."
     )

@@ -15,6 +15,7 @@ from phyz_ros.params.control import (
 )
 from phyz_ros.params.inputs import EstimationParams, InputParams
 from phyz_ros.params.node import NodeParams, RealtimeParams, SimulatorParams, WatchdogParams
+from phyz_ros.params.recording import RecordingParams
 from phyz_ros.params.robot import (
     ActuationParams,
     ContactParams,
@@ -53,6 +54,7 @@ class Params(Section):
     safety: SafetyParams = SafetyParams()
     output: OutputParams = OutputParams()
     node: NodeParams = NodeParams()
+    recording: RecordingParams = RecordingParams()
     realtime: RealtimeParams = RealtimeParams()
     watchdog: WatchdogParams = WatchdogParams()
     simulator: SimulatorParams = SimulatorParams()

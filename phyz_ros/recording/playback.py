@@ -16,12 +16,11 @@ from phyz_ros.recording.codec_cdr import NANOSECONDS, MessageError
 from phyz_ros.recording.feed import CYCLE, EVENT, TICK, Feed
 from phyz_ros.recording.foreign import command_decoders, with_cycles, with_events
 from phyz_ros.recording.mcap_reading import Record
-from phyz_ros.recording.topics import EMERGENCY_STOP, WATCHDOG, measured_topics
-from phyz_ros.recording.wiring import COMMANDS, PARAMETER_EVENTS, STATE, connect
+from phyz_ros.recording.topics import measured_topics
+from phyz_ros.recording.wiring import COMMANDS, LASTING, PARAMETER_EVENTS, STATE, connect
 from phyz_ros.runtime.pipeline import Pipeline
 from phyz_ros.safety.states import State
 
-LASTING = EMERGENCY_STOP.name, WATCHDOG.name
 MOST_EVENTS = 1000
 _RETRY = NANOSECONDS // 10  # from a fault to an attempt to resume
 _TOLERANCE = "safety.stance_tolerance"

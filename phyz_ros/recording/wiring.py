@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phyz_ros.errors import InputError, unknown
-from phyz_ros.params.dump import dump
+from phyz_ros.params.dump import dump_values
+from phyz_ros.params.flat import flatten
 from phyz_ros.params.schema import Params
 from phyz_ros.recording.bag_reading import Bag
 from phyz_ros.recording.bag_writing import BagWriter, Topics
 from phyz_ros.recording.feed import CYCLE, EVENT, TICK, Feed
 from phyz_ros.recording.topics import (
     ARRAY,
+    EMERGENCY_STOP,
     JOINT_STATE,
     STRING,
+    WATCHDOG,
     Topic,
     input_topics,
     measured_topics,
@@ -26,6 +29,7 @@ NODE = "phyz_controller"
 STATE = Topic("~/state", STRING, "state")
 PARAMETER_EVENTS = Topic("/parameter_events", "rcl_interfaces/msg/ParameterEvent", "parameters")
 COMMANDS = {"effort_controller/commands": ARRAY, "joint_commands": JOINT_STATE}
+LASTING = EMERGENCY_STOP.name, WATCHDOG.name  # what they last said holds through a stop
 _INSTEAD = {
     "imu": "estimation.base=imu",
     "odometry": "estimation.base=odometry",
@@ -51,10 +55,15 @@ def recording_note(topics: Topics) -> dict[str, str]:
     return {"topics": json.dumps({key: name for key, (name, _) in topics.items()})}
 
 
+def params_file(params: Params) -> str:
+    """What a bag keeps of the parameters: all but its own name."""
+    return dump_values(flatten(params) | {"recording.bag": None})
+
+
 def record(feed: Feed, path: str | Path) -> BagWriter:
     """Make a new bag the tap of a feed that has had no record yet. Use it in a `with`."""
     topics = recorded_topics(feed)
-    bag = BagWriter(path, topics, recording_note(topics), dump(feed.pipeline.params))
+    bag = BagWriter(path, topics, recording_note(topics), params_file(feed.pipeline.params))
     feed.tap = bag.add
     return bag
 

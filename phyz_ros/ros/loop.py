@@ -13,6 +13,7 @@ from rclpy.qos import QoSProfile
 from phyz_ros.recording import codec
 from phyz_ros.recording.codec_cdr import NANOSECONDS
 from phyz_ros.recording.feed import Feed
+from phyz_ros.recording.recorder import Recorder
 from phyz_ros.recording.topics import EMERGENCY_STOP, EMPTY, STRING, WATCHDOG
 from phyz_ros.ros.clock import Clock
 from phyz_ros.ros.handover import HEARTBEAT_LOSS, RELEASE_TOPIC, takeover_time
@@ -33,6 +34,7 @@ class ControlLoop:
     def __init__(self, node: Node, pipeline: Pipeline) -> None:
         params = pipeline.params
         self.pipeline, self.feed = pipeline, Feed(pipeline)
+        self._recorder = Recorder(self.feed, node.resolve_topic_name)
         self._inbox = Inbox(node)
         self.clock = Clock(node, self._inbox)
         for topic in self.feed.topics:
@@ -114,6 +116,7 @@ class ControlLoop:
             except Exception as error:
                 future.set_exception(error)
         self._announce()
+        self._recorder.drain()
 
     def _tick(self, now: int) -> None:
         command = self.feed.tick(now)
@@ -165,6 +168,7 @@ class ControlLoop:
             self._release.send(codec.EMPTY)
         self._held = None
         flush(self.commands, self._release)
+        self._recorder.close()
 
     def _send_zero(self) -> None:
         last = self.feed.output

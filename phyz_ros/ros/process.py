@@ -1,5 +1,6 @@
 """What the three executables share: start-up, signals, parameters and the way out."""
 
+import argparse
 import logging
 import os
 import signal
@@ -13,6 +14,7 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
 
 from phyz_ros.errors import ParameterError, PhyzError
 from phyz_ros.params.flat import unflatten
@@ -83,6 +85,10 @@ def node_params(node: Node, stop: Stop) -> Params:
     files, overrides = ros_arguments(sys.argv, name)
     if not files and not overrides:
         raise ParameterError("no parameters: add --ros-args --params-file FILE")
+    options = argparse.ArgumentParser(allow_abbrev=False)
+    options.add_argument("--record", metavar="BAG", help="the controller records into this folder")
+    if bag := options.parse_known_args(remove_ros_args()[1:])[0].record:
+        overrides["recording.bag"] = bag
     settings: dict[str, Any] = load_settings(files, overrides, name)
     params = unflatten({"robot.urdf": "", **settings})
     if params.output.mode == "effort" and not params.actuation.joints:

@@ -1,0 +1,91 @@
+"""What the node records, and its flight recorder."""
+
+import pytest
+
+pytest.importorskip("rclpy", reason="ROS 2 is not installed")
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from ros_probes import HARDWARE_ORDER, ROBOT, START_UP, Stand, assert_damps, wait_for
+from std_msgs.msg import Bool
+
+from phyz_ros.params.loading import load_params
+from phyz_ros.recording.bag_reading import Bag
+from phyz_ros.recording.playback import Playback
+
+# The robot on its stand never answers its torques, which would be learnt as a disturbance.
+ALONE = {"watchdog.required": False, "autostart": True, "compensation.disturbance": False}
+ORDER = [ROBOT.joint_names.index(name) for name in HARDWARE_ORDER]
+
+
+def replayed(path):
+    """The playback, and each torque that it gave, in the hardware's order."""
+    with Bag(path) as bag:
+        playback = Playback(bag, load_params(path / "params.yaml"), keep_going=True)
+        torques = [playback.feed.output.torque[ORDER] for _ in playback if playback.command]
+    return playback, np.array(torques)
+
+
+def lean(probe):
+    """Move the reference, and wait until the torques show it."""
+    before, pose = probe.next_commands(1), PoseStamped()
+    pose.pose.position.y, pose.pose.position.z = 0.02, 0.3
+    publisher = probe.node.create_publisher(PoseStamped, "phyz_controller/references/com", 1)
+    wait_for(publisher.get_subscription_count, "the controller to listen")
+    wait_for(
+        lambda: publisher.publish(pose) or np.abs(probe.next_commands(5) - before).max() > 0.5,
+        "the reference to act",
+    )
+
+
+def test_a_replay_gives_the_bits_that_the_hardware_received(start, probe, tmp_path):
+    controller = start("controller", ALONE, arguments=["--", "--record", str(tmp_path / "bag")])
+    stand = Stand(probe)
+    probe.wait_for_state("active", START_UP)
+    lean(probe)
+    assert probe.set_parameters({"tasks.com.kp": 80.0}).successful
+    probe.next_commands(20)
+    stop = probe.node.create_publisher(Bool, "emergency_stop", 1)
+    wait_for(lambda: stop.publish(Bool(data=True)) or "fault" in probe.states[-1].data, "a fault")
+    assert_damps(probe, stand)
+    stand.speed = 0.0
+    wait_for(lambda: stop.publish(Bool(data=False)) or probe.reset().success, "a reset")
+    probe.activate()
+    probe.next_commands(20)
+    controller.terminate()
+    assert controller.wait(30) == 0
+
+    playback, torques = replayed(tmp_path / "bag")
+    received = {np.array(message.data).tobytes() for message in probe.commands}
+    assert len(received) > 10
+    assert received <= {row.tobytes() for row in torques}
+    assert [event.detail for event in playback.events if event.kind == "fault"] == [
+        "emergency stop"
+    ]
+    assert not playback.remarks
+
+
+@pytest.mark.parametrize("end", ["fault", "kill"])
+def test_the_flight_recorder_leaves_the_last_seconds(start, probe, tmp_path, end):
+    flights = tmp_path / "flights"
+    recording = {"recording.flight_seconds": 1.0, "recording.flight_folder": str(flights)}
+    controller, stand = start("controller", ALONE | recording), Stand(probe)
+    probe.wait_for_state("active", START_UP)
+    lean(probe)
+    assert probe.set_parameters({"tasks.com.kp": 80.0}).successful
+    leaning = probe.next_commands(300)[-1]
+    assert not flights.exists()
+    if end == "kill":
+        controller.kill()
+    else:
+        stand.speed = 500.0
+        probe.wait_for_state("fault")
+        assert_damps(probe, stand)
+    wait_for(lambda: "phyz replay" in controller.log(), "the flight record")
+
+    (path,) = flights.iterdir()
+    playback, torques = replayed(path)
+    assert playback.seconds(playback.bag.end) == pytest.approx(1.0, abs=0.5)
+    assert playback.faults == (end == "fault")
+    # The reference and the gain were both given before the bag begins.
+    assert torques[len(torques) // 2] == pytest.approx(leaning, abs=1e-3)
