@@ -47,9 +47,9 @@ def demo(
         settings |= {"realtime.priority": 0, "realtime.lock_memory": False}
     params = load_params(source, settings | overrides(assignments))
     # What would make all three nodes fail, or wait for ever, is said once and at once.
-    simulated = {sensor.removesuffix("es") for sensor in params.simulation.sensors}
+    simulated = ["joint_states", *params.simulation.sensors]
     for topic in measured_topics(params):
-        if topic.role != "joint_states" and topic.role.removesuffix("es") not in simulated:
+        if not any(sensor.startswith(topic.role) for sensor in simulated):
             raise ParameterError(f"the controller needs {topic.name}: add it to simulation.sensors")
     Simulator(params)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

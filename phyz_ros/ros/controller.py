@@ -9,6 +9,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
@@ -25,7 +26,7 @@ from phyz_ros.ros.graph import JointOrder
 from phyz_ros.ros.handover import RESET_TOPIC
 from phyz_ros.ros.loop import ControlLoop
 from phyz_ros.ros.process import Stop, abandon, node_params, run
-from phyz_ros.ros.realtime import enter_real_time, leave_real_time
+from phyz_ros.ros.realtime import enter_real_time, leave_real_time, lower_this_thread
 from phyz_ros.ros.reports import Reports, summarise
 from phyz_ros.ros.tuning import Tuning
 from phyz_ros.ros.wire import lifecycle_state, refuse_invalid_transitions
@@ -95,8 +96,8 @@ class ControllerNode(LifecycleNode):
             return
         if self._order:
             self._order.refresh()
-            if self._order.problem and loop.pipeline.state in (State.STARTING, State.ACTIVE):
-                self._event("trip", reason=self._order.problem)
+            if self._order.problem and loop.driving:
+                self._in_loop(partial(loop.cut_off, reason=self._order.problem))
         obstacles = self._obstacles(loop) if loop.pipeline.state is State.INACTIVE else []
         if self._autostart and loop.pipeline.state is State.INACTIVE and not obstacles:
             self.trigger_activate()
@@ -156,6 +157,7 @@ class ControllerNode(LifecycleNode):
         wanted = params.realtime
         if refused := enter_real_time(wanted.priority, wanted.cpus, wanted.lock_memory):
             logger.warning(refused)
+        lower_this_thread()
         self.loop = loop
         logger.info(f"configured for {self._robot.model.name} at {params.rate:g} Hz")
         return SUCCESS

@@ -26,6 +26,7 @@ from phyz_ros.runtime.pipeline import Pipeline
 # was latched before this node started. No one subscription does all three.
 _STOP_QOS = (QUEUED, QoSProfile(depth=QUEUED.depth), LATCHED)
 _CLOCK_STOPPED = 1.0  # s
+_STOP_ENDS = 2**63  # a silence until then lasts until the pipeline has stopped
 
 
 class ControlLoop:
@@ -55,6 +56,11 @@ class ControlLoop:
         self._guarded_until = 0  # a command sent before this had a live watchdog behind it
         self._announced: Any = None
         self.feed.event(self.clock.now(), "deactivate")  # the node decides when to start
+
+    @property
+    def driving(self) -> bool:
+        """Whether the hardware holds a command of this node that is not its last."""
+        return self._held is not None
 
     @property
     def watchdog_alive(self) -> bool:
@@ -107,7 +113,7 @@ class ControlLoop:
         elif now >= self._next_tick:
             self._next_tick = now + self._period
             self._tick(now)
-        elif received:
+        elif received and not clock.simulated:
             return  # joint states follow these, so other work must wait
         while not self._requests.empty():
             function, future = self._requests.get()
@@ -134,10 +140,10 @@ class ControlLoop:
     def _send(self, command: bytes | None, now: int) -> bool:
         if command is None:
             return False
-        if now < self._mute_until or self.watchdog_drives:
-            self._held = None
-            return False
         sending = self.pipeline.sending
+        if now < self._mute_until or self.watchdog_drives:
+            self._held, self._mute_until = None, self._mute_until if sending else 0
+            return False
         if self.pipeline.state is not self._announced:
             self._announce()
         self.commands.send(command)
@@ -152,6 +158,14 @@ class ControlLoop:
             self._announced = state
             self._state.send(codec.encode_string(f"{state}: {reason}" if reason else str(state)))
 
+    def cut_off(self, now: int, reason: str) -> None:
+        """Trip and end on zero torque at once, for wiring on which damping would do harm."""
+        self.feed.event(now, "trip", reason=reason)
+        self.feed.event(now, "deactivate")
+        self._send_zero()
+        self._let_go()
+        self._mute_until = _STOP_ENDS
+
     def wind_down(self) -> None:
         """Damp until rest and end on zero torque, even if a simulation's clock has stopped."""
         self.feed.event(self.clock.now(), "deactivate")
@@ -164,11 +178,14 @@ class ControlLoop:
                 advanced = time.monotonic() if self.clock.now() > before else advanced
         finally:
             self._send_zero()
+        self._let_go()
+        flush(self.commands, self._release)
+        self._recorder.close()
+
+    def _let_go(self) -> None:
         if self._held:
             self._release.send(codec.EMPTY)
         self._held = None
-        flush(self.commands, self._release)
-        self._recorder.close()
 
     def _send_zero(self) -> None:
         last = self.feed.output

@@ -5,7 +5,8 @@ import ctypes
 import gc
 import os
 import resource
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -25,7 +26,7 @@ def enter_real_time(priority: int, cpus: Sequence[int], lock_memory: bool) -> st
     refused = []
     if priority and not _schedule(os.SCHED_FIFO, priority):
         refused.append(f"SCHED_FIFO priority {priority} (raise `ulimit -r`)")
-    if cpus and not _pin(cpus):
+    if cpus and not _on_every_thread(os.sched_setaffinity, cpus):
         refused.append(f"cores {list(cpus)} (it may use {sorted(os.sched_getaffinity(0))})")
     if lock_memory and not _lock_memory():
         refused.append("locked memory (set `ulimit -l unlimited`)")
@@ -39,28 +40,25 @@ def leave_real_time() -> None:
     gc.enable()
 
 
-def _threads() -> list[int]:
-    return [int(name) for name in os.listdir("/proc/self/task")]
+def lower_this_thread() -> None:
+    """Let the other threads preempt this one, which at an equal priority they never would."""
+    priority = os.sched_getparam(0).sched_priority
+    if priority > 1:
+        os.sched_setparam(0, os.sched_param(priority - 1))
+
+
+def _on_every_thread(setter: Callable[..., None], *settings: Any) -> bool:
+    try:
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(ProcessLookupError):
+                setter(int(thread), *settings)
+    except OSError:
+        return False
+    return True
 
 
 def _schedule(policy: int, priority: int) -> bool:
-    try:
-        for thread in _threads():
-            with contextlib.suppress(ProcessLookupError):
-                os.sched_setscheduler(thread, policy, os.sched_param(priority))
-    except OSError:
-        return False
-    return True
-
-
-def _pin(cpus: Sequence[int]) -> bool:
-    try:
-        for thread in _threads():
-            with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(thread, cpus)
-    except OSError:
-        return False
-    return True
+    return _on_every_thread(os.sched_setscheduler, policy, os.sched_param(priority))
 
 
 def _lock_memory() -> bool:

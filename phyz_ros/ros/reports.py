@@ -19,6 +19,7 @@ from phyz_ros.ros.markers import markers
 from phyz_ros.safety.states import State
 
 _REPEAT_LOG = 5.0  # s
+_DISCOVERY = 3.0  # s in which a missing input is only a node that is still starting
 _MOST_PROBLEMS = 6
 
 
@@ -37,7 +38,7 @@ class Reports:
         self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
         self._reported: tuple[Any, ...] = ()
         self._logged: tuple[Any, ...] = ()
-        self._logged_at = self._reported_at = 0.0
+        self._logged_at = self._reported_at = self._first_at = 0.0
         self._counted = 0, 0
 
     def wiring_problems(self, loop: ControlLoop) -> list[str]:
@@ -108,6 +109,9 @@ class Reports:
     def _log(self, status: DiagnosticStatus) -> None:
         """Each change of state or level, and now and then a warning whose text has changed."""
         kind = status.level, status.values[0].value
+        self._first_at = self._first_at or time.monotonic()
+        if kind[1] == State.INACTIVE and time.monotonic() - self._first_at < _DISCOVERY:
+            return
         quiet = time.monotonic() - self._logged_at < _REPEAT_LOG
         if kind == self._logged[:2] and (quiet or status.message == self._logged[2]):
             return

@@ -32,11 +32,13 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray, String
 from visualization_msgs.msg import MarkerArray
 
+from phyz_ros import Pipeline
 from phyz_ros.model.configured import stance_configuration
 from phyz_ros.model.packages import locate
 from phyz_ros.params.dump import dump_values
 from phyz_ros.params.flat import flatten
 from phyz_ros.params.loading import load_params
+from phyz_ros.ros.loop import ControlLoop
 
 ALONE = {"watchdog.required": False, "autostart": True}
 STANCE = stance_configuration(ROBOT, PRESET)
@@ -48,6 +50,19 @@ def running(start, probe):
     controller, stand = start("controller", ALONE), Stand(probe)
     probe.wait_for_state("active", START_UP)
     return controller, stand
+
+
+def beside(probe):
+    return {"namespace": probe.node.get_namespace(), "context": probe.node.context}
+
+
+def forward_controller(probe):
+    """A node that takes the commands in the URDF's order, with a QoS that cannot match."""
+    hardware = rclpy.create_node("effort_controller", **beside(probe))
+    hardware.declare_parameter("joints", ROBOT.joint_names)
+    hardware.create_subscription(Float64MultiArray, "~/commands", lambda _: None, LATCHED)
+    probe.executor.add_node(hardware)
+    return hardware
 
 
 def test_it_is_silent_until_activated_and_says_what_it_lacks(start, probe):
@@ -216,12 +231,7 @@ def test_an_idle_loop_keeps_less_than_one_core_busy(running):
 
 
 def test_it_does_not_drive_a_controller_whose_joints_are_in_another_order(start, probe):
-    hardware = rclpy.create_node(
-        "effort_controller", namespace=probe.node.get_namespace(), context=probe.node.context
-    )
-    hardware.declare_parameter("joints", ROBOT.joint_names)
-    hardware.create_subscription(Float64MultiArray, "~/commands", lambda _: None, LATCHED)
-    probe.executor.add_node(hardware)
+    hardware = forward_controller(probe)
     start("controller", ALONE)
     Stand(probe)
     probe.wait_for_state("inactive", START_UP)
@@ -230,6 +240,31 @@ def test_it_does_not_drive_a_controller_whose_joints_are_in_another_order(start,
     assert not probe.commands
     hardware.set_parameters([rclpy.Parameter("joints", value=HARDWARE_ORDER)])
     assert_stands(probe)
+
+
+def test_if_such_a_controller_comes_later_it_gets_zero_torque_and_no_damping(running, probe):
+    _, stand = running
+    stand.speed = 0.05
+    probe.next_commands(5)
+    forward_controller(probe)
+    assert "in the order" in probe.wait_for_state("fault")
+    assert not probe.wait_for_silence().any()
+    assert not any(max(message.data) < 0 for message in probe.commands)
+
+
+def test_an_exception_in_the_loop_ends_in_damping(probe):
+    node = rclpy.create_node("phyz_controller", **beside(probe))
+    loop, stand = ControlLoop(node, Pipeline.from_file("go2", LENIENT)), Stand(probe)
+    stand.speed = 0.05
+    loop.feed.event(loop.clock.now(), "activate")
+
+    def step_until(condition, what):
+        wait_for(lambda: [loop.step() for _ in range(10)] and condition(), what)
+
+    step_until(lambda: loop.driving, "a start")
+    loop.telemetry.publish = lambda _: 1 / 0
+    step_until(lambda: probe.commands and max(probe.commands[-1].data) < 0, "damping")
+    assert "ZeroDivisionError" in loop.pipeline.reason
 
 
 def test_with_the_urdf_from_a_topic_it_sends_named_targets_to_a_remapped_one(
