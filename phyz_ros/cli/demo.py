@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from phyz_ros.cli.shared import JsonOption, ParamsArgument, SetOption, extra, finish, overrides
+from phyz_ros.cli import runs
+from phyz_ros.cli.shared import JsonOption, ParamsArgument, SetOption, extra, overrides
 from phyz_ros.errors import ParameterError
 
 
@@ -21,6 +22,9 @@ def demo(
             "--free-running", help="Do not wait for late commands. It needs a quiet computer."
         ),
     ] = False,
+    record: runs.RecordOption = None,
+    output: runs.ReportOption = None,
+    overlays: runs.OverlayOption = None,
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -36,16 +40,19 @@ def demo(
         import phyz_ros.ros.wire  # noqa: F401
 
     whole = sum(stage.duration for stage in stages(scenario))
+    outputs = runs.Outputs(record, output)
     settings = {
         "autostart": True,
         "node.diagnostics_period": 0.25,
         "simulator.scenario": scenario,
         "simulator.seconds": whole if seconds is None else seconds,
         "simulator.lockstep": not free_running,
+        "recording.bag": str(outputs.bag or ""),
+        "recording.flight_seconds": 0,
     }
     if not free_running:
         settings |= {"realtime.priority": 0, "realtime.lock_memory": False}
-    params = load_params(source, settings | overrides(assignments))
+    params = load_params([source, *(overlays or ())], settings | overrides(assignments))
     # What would make all three nodes fail, or wait for ever, is said once and at once.
     simulated = ["joint_states", *params.simulation.sensors]
     for topic in measured_topics(params):
@@ -55,4 +62,4 @@ def demo(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     figures = run_simulation(params)
     failure = figures.pop("failure")
-    finish(figures, as_json, failure)
+    outputs.conclude(f"Demo of {source}: {scenario}", figures, failure, as_json)

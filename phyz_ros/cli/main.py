@@ -14,6 +14,7 @@ from phyz_ros import __version__
 from phyz_ros.cli.check import check
 from phyz_ros.cli.demo import demo
 from phyz_ros.cli.init import init
+from phyz_ros.cli.replay import replay
 from phyz_ros.cli.sim import sim
 from phyz_ros.errors import PhyzError
 
@@ -22,6 +23,7 @@ app.command()(demo)
 app.command()(init)
 app.command()(sim)
 app.command()(check)
+app.command()(replay)
 
 
 @app.callback(invoke_without_command=True)

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from phyz_ros.cli.runs import RecordOption
-from phyz_ros.cli.shared import JsonOption, ParamsArgument, SetOption, extra, finish, overrides
+from phyz_ros.cli import runs
+from phyz_ros.cli.shared import JsonOption, SetOption, extra, overrides
+from phyz_ros.errors import InputError
 
 
 def _option(text: str, *names: str) -> Any:
@@ -14,7 +15,7 @@ def _option(text: str, *names: str) -> Any:
 
 
 def sim(
-    params: ParamsArgument,
+    params: runs.FirstArgument = None,
     scenario: Annotated[
         str, typer.Option(help="stand, sway, lift or press; or several, as in sway,lift.")
     ] = "stand",
@@ -22,13 +23,19 @@ def sim(
         float | None, typer.Option(help="Simulated time. By default, the scenario's own.")
     ] = None,
     viewer: Annotated[bool, typer.Option("--viewer", help="Watch it in real time.")] = False,
-    record: RecordOption = None,
+    record: runs.RecordOption = None,
     payload: Annotated[float | None, _option("Mass added at the base, kg.")] = None,
     yaw: Annotated[float | None, _option("Heading at the start, degrees.")] = None,
     crouch: Annotated[float | None, _option("Start this far below the stance, m.")] = None,
     slope: Annotated[float | None, _option("Rise of the ground ahead, degrees.")] = None,
     realistic: Annotated[bool, _option("Sensors as noisy as real ones.", "--realistic")] = False,
     seed: Annotated[int | None, _option("Seed of that noise.")] = None,
+    output: runs.ReportOption = None,
+    overlays: runs.OverlayOption = None,
+    others: runs.CompareOption = None,
+    sweeps: runs.SweepOption = None,
+    jobs: runs.JobsOption = None,
+    scheduler: runs.SchedulerOption = None,
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -36,7 +43,7 @@ def sim(
     from rich.console import Console
     from rich.progress import Progress
 
-    from phyz_ros.params.loading import load_params
+    from phyz_ros.offline.replay.variants import variants
     from phyz_ros.recording import wiring
 
     world = {
@@ -48,9 +55,15 @@ def sim(
         "seed": seed,
     }
     given = {f"simulation.{name}": value for name, value in world.items() if value is not None}
-    loaded = load_params(params, {**overrides(assignments), **given})
+    sources = [*filter(None, [params]), *(others or ())]
+    compared = variants(sources, overlays or (), overrides(assignments) | given, sweeps or ())
     with extra("sim"):
         from phyz_ros.sim.loop import ClosedLoop
+    if len(compared) > 1 or scheduler:
+        if record or viewer:
+            raise InputError("--record and --viewer take one run; -o OUT records each of several")
+        return runs.simulate_all(compared, scenario, seconds, output, jobs, scheduler, as_json)
+    loaded, outputs = compared[0].params, runs.Outputs(record, output)
     if viewer:
         from phyz_ros.sim.viewer import require_display, viewing
 
@@ -58,8 +71,8 @@ def sim(
     loop, console = ClosedLoop(loaded, scenario, visuals=viewer), Console(stderr=True)
     with ExitStack() as stack:
         watchers: list[Any] = []
-        if record:
-            stack.enter_context(wiring.record(loop.feed, record))
+        if outputs.bag:
+            stack.enter_context(wiring.record(loop.feed, outputs.bag))
         if viewer:
             show = stack.enter_context(viewing(loop.simulator))
             watchers.append(lambda _: show())
@@ -68,4 +81,5 @@ def sim(
             task = bar.add_task("simulating", total=seconds or loop.script.duration)
             watchers.append(lambda _: bar.update(task, completed=loop.elapsed))
         figures = loop.run(seconds, watchers)
-    finish(figures, as_json, loop.failure)
+    title = f"Simulation of {sources[0]}: {scenario}"
+    return outputs.conclude(title, figures, loop.failure, as_json)

@@ -25,11 +25,15 @@ class WriteError(PhyzError):
     """The disk is full, or otherwise refuses."""
 
 
-def new_folder(path: str | Path) -> Path:
-    """Make a folder, or take an empty one. Nothing is ever overwritten."""
-    folder = Path(path)
+def require_new(folder: Path) -> None:
+    """Nothing is ever overwritten. An empty folder counts as new."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already, and is never overwritten: choose another name")
+
+
+def new_folder(path: str | Path) -> Path:
+    folder = Path(path)
+    require_new(folder)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

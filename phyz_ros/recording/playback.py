@@ -23,6 +23,7 @@ from phyz_ros.safety.states import State
 
 MOST_EVENTS = 1000
 _RETRY = NANOSECONDS // 10  # from a fault to an attempt to resume
+_HELD = NANOSECONDS // 10  # for which a recorded command is taken to act
 _TOLERANCE = "safety.stance_tolerance"
 
 
@@ -59,10 +60,11 @@ class Playback:
 
     At that moment `cycled` says which of the two it was, `command` and `feed.output` are what the
     pipeline sent, and `pipeline` holds the rest, such as `controller.state` and
-    `channels.measured`. `recorded` is the last of the bag's own commands before this cycle's.
+    `channels.measured`. `recorded` is the latest of the bag's own commands.
 
     It ends at a fault unless `keep_going`. With `control` off the pipeline is never activated, so
-    it only assembles inputs and estimates, and no fault ends it.
+    it only assembles inputs and estimates, no fault ends it, and `recorded` is the command that
+    acted up to this cycle.
     """
 
     def __init__(
@@ -77,6 +79,13 @@ class Playback:
         self.bag, self._keep_going, self._control = bag, keep_going, control
         self._wiring = connect(bag, params, selection.remap, selection.namespace)
         self.start, self._stop = selection.times(bag)
+        self._commanded = not COMMANDS.keys().isdisjoint(self._wiring.names.values())
+        if control and params.compensation.disturbance and not self._commanded:
+            self._wiring.remarks.append(
+                "the bag has no commands, so the disturbance estimate, which needs them, is off"
+            )
+            without = params.compensation.model_copy(update={"disturbance": False})
+            params = params.model_copy(update={"compensation": without})
         self.pipeline = Pipeline(params)
         self.pipeline.deactivate(0.0)  # `autostart` is the node's
         self.feed = Feed(self.pipeline)
@@ -105,6 +114,15 @@ class Playback:
     def seconds(self, time: int) -> float:
         return (time - self.bag.start) / NANOSECONDS
 
+    def share(self, time: int) -> float:
+        """How much has been played at `time`, from 0 to 1."""
+        return (time - self.start) / max(min(self._stop, self.bag.end) - self.start, 1)
+
+    def why_silent(self) -> str:
+        """For a playback that has ended without a command."""
+        reason = self.pipeline.reason or "it is not active in this part of the recording"
+        return f"the controller never started: {reason}"
+
     def recorded_torque(self, record: Record | None = None) -> Array | None:
         """The torques of a command, by default `recorded`, in the order of `joint_names`."""
         if not (record := record or self.recorded):
@@ -116,31 +134,52 @@ class Playback:
             return None
 
     def __iter__(self) -> Iterator[int]:
-        pipeline, refused, measured = self.pipeline, self.feed.refused, self._measured
-        receive, prepare, cycle, tick = self.feed.receive, pipeline.prepare, CYCLE.name, TICK.name
+        refused, measured, beats = self.feed.refused, self._measured, (CYCLE.name, TICK.name)
+        receive, running = self.feed.receive, None
         self._begin()
         for record in self._records():
             topic, data, time = record
             if topic in measured:
                 receive(topic, data, time)
-            elif topic == cycle or topic == tick:  # noqa: SIM109
+                if refused:
+                    self.refused = refused | self.refused
+                continue
+            if commanded := topic in COMMANDS:
+                self.recorded = record
+            if running is not None:  # it has waited for the command that was really sent
+                yield self._conclude(running)
+                running = None
+            if topic in beats:
                 if self._retry is not None and not self._after_fault(time):
                     return
                 began = perf_counter()
                 self.command = receive(topic, data, time)
-                self.busy, self.cycled = perf_counter() - began, topic == cycle
-                prepare()
-                if pipeline.state is not State.ACTIVE or self._tolerance is not None:
-                    self._watch(time)
-                yield time
-            elif topic in COMMANDS:
-                self.recorded = record
-                if self.on_recorded:
-                    self.on_recorded(record)
-            else:
+                self.busy, self.cycled = perf_counter() - began, topic == beats[0]
+                if self._commanded and self.command:
+                    running = time
+                else:
+                    yield self._conclude(time)
+            elif not commanded:
                 self._instruct(record)
-            if refused:
-                self.refused = refused | self.refused
+            elif self.on_recorded:
+                self.on_recorded(record)
+        if running is not None:
+            yield self._conclude(running)
+
+    def _conclude(self, time: int) -> int:
+        """The recorded robot answered the recorded torques, so the estimators are told those.
+
+        Else they would take any difference from the replay's own for a disturbance, and wind up.
+        """
+        pipeline, recorded = self.pipeline, self.recorded
+        if self.command and recorded and recorded[1] != self.command and time - recorded[2] < _HELD:
+            torque = self.recorded_torque()
+            if torque is not None and math.isfinite(torque.sum()):
+                pipeline.controller.applied[:] = torque
+        pipeline.prepare()
+        if pipeline.state is not State.ACTIVE or self._tolerance is not None:
+            self._watch(time)
+        return time
 
     def _records(self) -> Iterator[Record]:
         names = self._wiring.names
@@ -190,6 +229,8 @@ class Playback:
                 self._log(time, action, str(details.get("changes", "")))
         self._backlog.add(record)
         self.feed.receive(topic, data, time)
+        if self.feed.refused:
+            self.refused = self.feed.refused | self.refused
         if self.pipeline.state is not State.ACTIVE:
             self._watch(time)
 

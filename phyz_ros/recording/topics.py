@@ -99,6 +99,14 @@ def input_topics(params: Params) -> list[Topic]:
     return topics
 
 
+def matrix_encoders(contact_rows: int, nv: int) -> dict[str, codec.ArrayEncoder]:
+    """Those of W and of [A B], by topic."""
+    return {
+        "~/delassus": codec.ArrayEncoder((contact_rows,) * 2, ("contact_row", "contact_column")),
+        "~/step_jacobians": codec.ArrayEncoder((2 * nv, 3 * nv), ("next_q_v", "q_v_torque")),
+    }
+
+
 class Commands:
     """The command topic. It turns arrays in the order of `joint_names` into the hardware's."""
 

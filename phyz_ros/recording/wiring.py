@@ -76,6 +76,17 @@ class Wiring(NamedTuple):
     remarks: list[str]
 
 
+def parse_remaps(rules: Iterable[str]) -> dict[str, str]:
+    """From `FROM:=TO`, or `FROM=TO`."""
+    remap = {}
+    for rule in rules:
+        left, _, right = (side.strip() for side in rule.replace(":=", "=").partition("="))
+        if not (left and right):
+            raise InputError(f"--remap {rule!r} is not of the form INPUT:=TOPIC")
+        remap[left] = right
+    return remap
+
+
 def connect(bag: Bag, params: Params, remap: Mapping[str, str], namespace: str | None) -> Wiring:
     """`remap` gives the bag's name for a topic. A bag that lacks a measurement is refused."""
     wanted = [*input_topics(params), CYCLE, TICK, EVENT, STATE, PARAMETER_EVENTS]

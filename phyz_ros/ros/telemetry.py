@@ -7,7 +7,7 @@ import numpy as np
 from rclpy.node import Node
 
 from phyz_ros.recording import codec
-from phyz_ros.recording.topics import ARRAY, ODOMETRY, WRENCH, token
+from phyz_ros.recording.topics import ARRAY, ODOMETRY, WRENCH, matrix_encoders, token
 from phyz_ros.ros.wire import Outlet
 from phyz_ros.runtime.pipeline import Pipeline
 from phyz_ros.safety.states import State
@@ -22,10 +22,7 @@ class Telemetry:
         self._pipeline, self._controller = pipeline, pipeline.controller
         self._frame, robot = pipeline.params.node.world_frame, pipeline.robot
         rows = len(self._controller.delassus)
-        self._delassus = codec.ArrayEncoder((rows, rows), ("contact_row", "contact_column"))
-        self._jacobians = codec.ArrayEncoder(
-            (2 * robot.nv, 3 * robot.nv), ("next_q_v", "q_v_torque")
-        )
+        self._delassus, self._jacobians = matrix_encoders(rows, robot.nv).values()
         self._root = robot.root_link
         self.outlets: dict[Outlet, Callable[[int], bytes]] = {
             Outlet(node, "~/delassus", ARRAY): self._encode_delassus,

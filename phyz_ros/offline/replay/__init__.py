@@ -1,0 +1,1 @@
+"""Replaying bags, and comparing parameters over them or in simulation."""
