@@ -24,6 +24,7 @@ from phyz_ros.recording.codec import decode_string
 from phyz_ros.recording.topics import STRING
 from phyz_ros.ros.wire import LATCHED, Inbox, Outlet, RclError
 
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 MILLISECOND = 10**6
 IDLE_WAIT = 20 * MILLISECOND  # no signal ends a wait, so none is longer than this
 
@@ -36,7 +37,7 @@ class Stop:
 
     def __init__(self) -> None:
         self.asked = False
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in _SIGNALS:
             signal.signal(number, self._ask)
 
     def _ask(self, *_: Any) -> None:
@@ -61,6 +62,8 @@ def run(name: str, body: Callable[[Stop], int]) -> NoReturn:
     except InterruptedError:
         status = 0
     finally:
+        for number in _SIGNALS:  # Python drops its handlers on the way out
+            signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
     sys.exit(status)
 

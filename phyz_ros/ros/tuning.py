@@ -9,6 +9,7 @@ from rclpy.parameter import Parameter
 
 from phyz_ros.errors import ParameterError, PhyzError
 from phyz_ros.params.flat import belongs_to_ros, change, describe, flatten
+from phyz_ros.params.rcl_yaml import scalar
 from phyz_ros.params.schema import Params
 
 
@@ -45,6 +46,7 @@ class Tuning:
 
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
         try:
+            parameters[:] = map(self._retyped, parameters)  # rclpy stores what this list holds
             changes = dict(filter(None, map(self._change, parameters)))
             params = change(self.params, changes)
             self._apply(changes, params)
@@ -52,6 +54,15 @@ class Tuning:
             return SetParametersResult(successful=False, reason=str(error))
         self.params = params
         return SetParametersResult(successful=True)
+
+    def _retyped(self, parameter: Parameter) -> Parameter:
+        """`ros2 param` sends 1e-3 as text, and a dump's unset values as the text None."""
+        name, text = parameter.name, parameter.value
+        if not isinstance(text, str) or belongs_to_ros(name):
+            return parameter
+        if describe(self.params, name).kind is str:
+            return parameter
+        return Parameter(name, value="null" if text == "None" else scalar(text))
 
     def _change(self, parameter: Parameter) -> tuple[str, Any] | None:
         name, value = parameter.name, parameter.value

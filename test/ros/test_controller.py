@@ -149,7 +149,9 @@ def test_it_is_tuned_live_all_or_nothing_and_its_dump_loads_again(running, probe
     knee = HARDWARE_ORDER.index("FL_calf_joint")
     limit = round(0.9 * abs(standing_torque()[knee]), 1)
     changes = {"tasks.com.kp": 80, "joints.FL_calf_joint.effort_limit": float(limit)}
-    assert probe.set_parameters(changes).successful
+    as_the_ros2_command_sends_them = {"tasks.com.kd": "None", "solver.regularization": "1e-07"}
+    assert probe.set_parameters(changes | as_the_ros2_command_sends_them).successful
+    changes["solver.regularization"] = 1e-7
     wait_for(lambda: (abs(probe.next_commands(5)[:, knee]) <= limit).all(), "the new limit")
     assert probe.states[-1].data == "active"
     dump = tmp_path / "dump.yaml"
@@ -206,14 +208,16 @@ def test_joint_states_that_stop_end_in_a_fault_and_zero_torque(running, probe):
     assert not probe.next_commands(5).any()
 
 
-@pytest.mark.parametrize("signals", [[signal.SIGINT] * 2, [signal.SIGTERM]])
-def test_on_a_signal_it_damps_then_sends_zero_and_exits_cleanly(running, probe, signals):
+@pytest.mark.parametrize(("number", "again"), [(signal.SIGINT, True), (signal.SIGTERM, False)])
+def test_on_a_signal_it_damps_then_sends_zero_and_exits_cleanly(running, probe, number, again):
     controller, stand = running
     stand.speed = 0.05
     probe.next_commands(20)
-    for number in signals:
-        controller.send_signal(number)
-        time.sleep(0.05)
+    controller.send_signal(number)
+    if again:
+        wait_for(
+            lambda: controller.send_signal(number) or controller.poll() is not None, "the exit"
+        )
     assert controller.wait(60) == 0
     assert not probe.wait_for_silence().any()
     torques = np.array([message.data for message in probe.commands])
