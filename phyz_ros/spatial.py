@@ -5,11 +5,13 @@ twice, as (x, y, z, x, y, z), so that it meets either half of a spatial vector w
 A 6x6 matrix is six rows that hold its columns.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from phyz_ros.compiled import Matrix, Row, Rows, Vector, inline, row, select, total
+
+Square: TypeAlias = tuple[Row, ...]  # a 6x6 matrix as a value, which can stay in registers
 
 
 @inline
@@ -104,7 +106,31 @@ def force_from(f: Row, point: Row) -> Row:
 
 
 @inline
-def apply(matrix: Rows, x: Row) -> Row:
+def load(A: Rows) -> Square:
+    """A 6x6 matrix, out of memory."""
+    return A[0], A[1], A[2], A[3], A[4], A[5]
+
+
+@inline
+def store(A: Rows, value: Square) -> None:
+    """A = value."""
+    A[0], A[1], A[2], A[3], A[4], A[5] = value
+
+
+@inline
+def add(A: Rows | Square, B: Rows | Square) -> Square:
+    """A + B."""
+    return A[0] + B[0], A[1] + B[1], A[2] + B[2], A[3] + B[3], A[4] + B[4], A[5] + B[5]
+
+
+@inline
+def add_outer(A: Rows | Square, x: Row, y: Row) -> Square:
+    """A + x y^T."""
+    return add(A, (x * y[0], x * y[1], x * y[2], x * y[3], x * y[4], x * y[5]))
+
+
+@inline
+def apply(matrix: Rows | Square, x: Row | tuple[Any, ...]) -> Row:
     """A 6x6 matrix times x."""
     first = matrix[0] * x[0] + matrix[1] * x[1] + matrix[2] * x[2]
     return first + (matrix[3] * x[3] + matrix[4] * x[4] + matrix[5] * x[5])

@@ -24,6 +24,7 @@ from phyz_ros.compiled.grid import (
 from phyz_ros.compiled.jit import bind, inline, kernel, select, surely
 from phyz_ros.compiled.row import LANES, Row, row, splat, total
 from phyz_ros.compiled.struct import Struct
+from phyz_ros.compiled.trigonometry import sin_cos
 
 __all__ = [
     "LANES",
@@ -44,6 +45,7 @@ __all__ = [
     "padded",
     "row",
     "select",
+    "sin_cos",
     "splat",
     "surely",
     "total",

@@ -9,8 +9,10 @@ import hashlib
 import logging
 import os
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numba
@@ -78,6 +80,10 @@ class KernelCache(caching.FunctionCache):
             found = super().load_overload(sig, target_context)
         except OSError:
             found = None
+        except (EOFError, UnpicklingError):  # cut short, as by a power loss
+            found = None
+            with suppress(OSError):
+                self.flush()
         if found is None:
             _log.info("compiling %s (first use only)", self._py_func.__name__.strip("_"))
         return found
@@ -85,5 +91,5 @@ class KernelCache(caching.FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
             super().save_overload(sig, data)
-        except OSError as error:
+        except (OSError, EOFError, UnpicklingError) as error:
             _log.warning("compiled code not kept (%s): set PHYZ_CACHE to a writable folder", error)

@@ -19,6 +19,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract"},
     "no_cfunc_wrapper": True,
 }
+INLINED = {"forceinline": True, **_OPTIONS}
 
 
 def kernel(function: Function) -> Function:
@@ -29,7 +30,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Like `kernel`, for a small helper that is always inlined."""
-    register_jitable(forceinline=True, **_OPTIONS)(function)
+    register_jitable(**INLINED)(function)
     return function
 
 
@@ -71,7 +72,7 @@ def select(condition: Any, chosen: Any, otherwise: Any) -> Any:
     return chosen if condition else otherwise
 
 
-@overload(select, jit_options={"forceinline": True, **_OPTIONS})
+@overload(select, jit_options=INLINED)
 def _select(condition: Any, chosen: Any, otherwise: Any) -> Any:
     def choose(condition: Any, chosen: Any, otherwise: Any) -> Any:
         return chosen if condition else otherwise
@@ -84,7 +85,7 @@ def surely(condition: Any) -> bool:
     return not hasattr(condition, "select") and bool(condition)
 
 
-@overload(surely, jit_options={"forceinline": True, **_OPTIONS})
+@overload(surely, jit_options=INLINED)
 def _surely(condition: Any) -> Any:
     def known(condition: Any) -> Any:
         return condition

@@ -16,7 +16,7 @@ from phyz_ros.compiled import (
 )
 from phyz_ros.dynamics.dense import PANEL, workspace
 from phyz_ros.dynamics.tree import Tree
-from phyz_ros.spatial import apply, dot, set_column
+from phyz_ros.spatial import add, add_outer, apply, dot, load, set_column, store
 
 
 @kernel
@@ -24,15 +24,14 @@ def articulate(tree: Tree) -> None:
     """Leaves to root, from H = I: U = H S, D = S . U + armature, H[parent] += H - U U^T / D."""
     H = tree.articulated
     for i in range(tree.size + 1):
-        for k in range(6):
-            H[i, k] = tree.inertia[i, k]
-    for i in range(tree.size - 1, -1, -1):
-        U = apply(H[i], tree.axis[i])
+        store(H[i], load(tree.inertia[i]))
+    for k in range(tree.size - 1, -1, -1):
+        i = tree.order[k]
+        U, parent = apply(H[i], tree.axis[i]), tree.parent[i]
         compliance = 1.0 / (dot(tree.axis[i], U) + tree.armature[i])
-        gain, parent = U * compliance, tree.parent[i]
+        gain = U * compliance
+        store(H[parent], add_outer(add(H[parent], H[i]), -gain, U))
         tree.compliance[i], tree.gain[i] = compliance, gain
-        for k in range(6):
-            H[parent, k] = H[parent, k] + H[i, k] - gain * U[k]
 
 
 @kernel
@@ -45,10 +44,12 @@ def unload(tree: Tree) -> None:
 @kernel
 def accelerate(tree: Tree, tau: Vector, a: Vector) -> None:
     """The joint accelerations a, and the links', under tau and the loads, which it uses up."""
-    for i in range(tree.size - 1, -1, -1):
+    for k in range(tree.size - 1, -1, -1):
+        i = tree.order[k]
         a[i] = tau[i] - dot(tree.axis[i], tree.load[i])
         tree.load[tree.parent[i]] = tree.load[tree.parent[i]] + tree.load[i] + tree.gain[i] * a[i]
-    for i in range(tree.size):
+    for k in range(tree.size):
+        i = tree.order[k]
         carried = tree.acceleration[tree.parent[i]]
         a[i] = a[i] * tree.compliance[i] - dot(tree.gain[i], carried)
         tree.acceleration[i] = carried + tree.axis[i] * a[i]

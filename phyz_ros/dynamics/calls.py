@@ -8,107 +8,153 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from phyz_ros.arrays import Array, finite_array, mask
+from phyz_ros.arrays import Array, finite_array, mask, real_array
 from phyz_ros.compiled import Struct, bind
 from phyz_ros.errors import InputError
 from phyz_ros.model.robot import Robot
 
-_LEAST_SHARE = 64  # states for which a thread is worth waking
+_LEAST_PART = 64  # states for which a thread is worth waking
+_MASKS_KEPT = 1024
+_FLOAT, _BOOL = np.dtype(float), np.dtype(bool)
 
 
 @cache
 def _threads(_process: int) -> ThreadPoolExecutor:
     """One pool for each process, since a fork keeps no threads."""
-    return ThreadPoolExecutor(thread_name_prefix="phyz_batch")
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="phyz_batch")
 
 
 class Caller:
-    """Runs batch kernels `(work, closed, *extra, *inputs, *outputs, start, stop)`.
+    """Runs a kernel `(closed, *extra, *inputs, *outputs) -> bool`, or its batch form.
 
-    Such a kernel returns the index of the first state that failed, or -1.
+    That is `(work, closed, *extra, *inputs, *outputs, start, stop)`, and returns the index of the
+    first state that failed, or -1.
     """
 
-    def __init__(self, robot: Robot, contacts: int, make_work: Callable[[], Struct]) -> None:
-        self._robot, self._contacts, self._make_work = robot, contacts, make_work
+    def __init__(self, robot: Robot, contacts: int, make_work: Callable[[Robot], Struct]) -> None:
+        self.robot = Robot(robot.model)  # as it is now, for the work that is made later
+        self._contacts, self._make_work = contacts, make_work
+        self._sizes = {"q": robot.nq, "v": robot.nv, "tau": robot.nv}
         self._idle: list[Struct] = []
         self._all_closed = np.ones(contacts)
+        self._masks: dict[bytes, Array] = {}
 
-    def closed(self, active: ArrayLike | None) -> Array:
-        """`active=` as ones and zeros."""
-        return self._all_closed if active is None else mask("active", active, self._contacts)
+    def closed(self, active: Any) -> Array:
+        """`active=` as ones and zeros. The result is shared: do not write to it."""
+        if active is None:
+            return self._all_closed
+        flags = active if type(active) is np.ndarray else _as_array("active", active)
+        if flags.dtype is not _BOOL or flags.ndim != 1:
+            return mask("active", flags, self._contacts)
+        key = flags.tobytes()
+        if key not in self._masks:
+            if len(self._masks) > _MASKS_KEPT:
+                self._masks.clear()
+            self._masks[key] = mask("active", flags, self._contacts)
+        return self._masks[key]
 
     def run(
         self,
-        batch_kernel: Callable[..., int],
+        kernels: tuple[Callable[..., bool], Callable[..., int]],
+        closed: Array,
         inputs: Mapping[str, ArrayLike],
-        active: ArrayLike | None,
         shapes: Sequence[tuple[int, ...]],
         out: Sequence[Any] | None,
         *extra: float,
-    ) -> list[Array]:
+    ) -> Sequence[Array]:
         """Results of these shapes for one state, or with a leading axis for a batch of them."""
-        arrays, batch = self._states(inputs)
-        closed, count = self.closed(active), len(arrays[0])
+        arrays, single = {}, True
+        for name, value in inputs.items():
+            arrays[name] = array = _floats(name, value)
+            single &= array.ndim == 1
+        if single:
+            results = _results(shapes, out)
+            if kernels[0](closed, *extra, *arrays.values(), *results):
+                return out or results
+            self._check(arrays)
+            self._refuse(arrays["q"], "", extra)
+        batch = self._check(arrays)
+        states = [x if x.ndim == 2 else np.tile(x, (*batch, 1)) for x in arrays.values()]
         results = _results([batch + shape for shape in shapes], out)
-        rows = [result if batch else result[None] for result in results]
+        failed = self._share(kernels[1], (closed, *extra, *states, *results), *batch)
+        if failed >= 0:
+            self._refuse(states[0][failed], f" for state {failed}", extra)
+        return out or results
 
-        def share(start: int, stop: int) -> int:
-            try:
-                work = self._idle.pop()
-            except IndexError:
-                work = self._make_work()
-            run = bind(batch_kernel, work, nogil=True)
-            failed: int = run(closed, *extra, *arrays, *rows, start, stop)
-            self._idle.append(work)
-            return failed
+    def _share(self, batch_kernel: Callable[..., int], arguments: Sequence[Any], count: int) -> int:
+        """Each core takes the next part when it is free, so that a busy one holds up no other."""
+        workers = max(min(len(os.sched_getaffinity(0)), count // _LEAST_PART), 1)
+        size = max(count // (4 * workers), _LEAST_PART) if workers > 1 else max(count, 1)
+        starts, works = iter(range(0, count, size)), [self._take_work() for _ in range(workers)]
 
-        workers = max(min(len(os.sched_getaffinity(0)), count // _LEAST_SHARE), 1)
-        edges = [count * k // workers for k in range(workers + 1)]
-        others = _threads(os.getpid()).map(share, edges[1:-1], edges[2:])
-        for failed in [share(0, edges[1]), *others]:
-            if failed >= 0:
-                where = f" for state {failed}" if batch else ""
-                raise InputError(
-                    f"the result{where} is not finite: {self._cause(arrays[0][failed])}"
-                )
-        return results
+        def take_parts(run: Callable[..., int]) -> list[int]:
+            return [run(*arguments, start, min(start + size, count)) for start in starts]
 
-    def _states(self, inputs: Mapping[str, ArrayLike]) -> tuple[list[Array], tuple[int, ...]]:
-        """Each input with a leading axis. One that had none is the same for the whole batch."""
-        arrays = {name: finite_array(name, value) for name, value in inputs.items()}
+        mine, *theirs = (bind(batch_kernel, work, nogil=True) for work in works)
+        pending = [_threads(os.getpid()).submit(take_parts, run) for run in theirs]
+        outcomes = take_parts(mine)
+        for other in pending:
+            outcomes += [] if other.cancel() else other.result()
+        self._idle += works
+        return min((index for index in outcomes if index >= 0), default=-1)
+
+    def _take_work(self) -> Struct:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._make_work(self.robot)
+
+    def _check(self, arrays: Mapping[str, Array]) -> tuple[int, ...]:
+        """The leading axis, if any. An input without it is the same for the whole batch."""
         batch = next((array.shape[:1] for array in arrays.values() if array.ndim == 2), ())
-        stacked = []
         for name, array in arrays.items():
-            size = self._robot.nq if name == "q" else self._robot.nv
+            size = self._sizes[name]
             if array.shape not in ((size,), (*batch, size)):
-                rows = batch[0] if batch else "batch"
-                wanted = f"({size},) or ({rows}, {size})"
+                wanted = f"({size},) or ({batch[0] if batch else 'batch'}, {size})"
                 raise InputError(f"{name} must have shape {wanted}, not {array.shape}")
-            stacked.append(array if array.ndim == 2 else np.tile(array, (*(batch or (1,)), 1)))
-        return stacked, batch
+            if not np.isfinite(array).all():
+                finite_array(name, array)
+        return batch
 
-    def _cause(self, q: Array) -> str:
-        robot = self._robot
-        if robot.floating_base and not np.abs(q[3:7]).max() > 1e-150:
-            return "the base quaternion q[3:7] is zero"
+    def _refuse(self, q: Array, where: str, damping: Sequence[float]) -> NoReturn:
+        robot, cause = self.robot, "the input is too large, or a joint moves no inertia"
+        if any(damping):
+            cause = f"the damping is too small for these redundant contacts (use 0), or {cause}"
         for name, k, circle in zip(robot.joint_names, robot.q_index, robot.continuous, strict=True):
             if circle and not np.abs(q[k : k + 2]).max() > 1e-150:
-                return f"the (cos, sin) of the continuous joint {name!r}, q[{k}:{k + 2}], is zero"
-        return "the input is too large, or a joint moves no inertia (give it an armature)"
+                cause = f"the (cos, sin) of the continuous joint {name!r}, q[{k}:{k + 2}], is zero"
+        if robot.floating_base and not np.abs(q[3:7]).max() > 1e-150:
+            cause = "the base quaternion q[3:7] is zero"
+        raise InputError(f"the result{where} is not finite: {cause}")
 
 
-def _results(shapes: list[tuple[int, ...]], out: Sequence[Any] | None) -> list[Array]:
+def _as_array(name: str, value: Any) -> NDArray[Any]:
+    try:
+        return np.asarray(value)
+    except (TypeError, ValueError):
+        return real_array(name, value)  # which says what is wrong
+
+
+def _floats(name: str, value: Any) -> Array:
+    """`value` as kernels take it, copied only if it must be."""
+    array = _as_array(name, value)
+    if array.dtype is not _FLOAT:
+        return real_array(name, array)
+    return array if array.flags.carray else array.copy()
+
+
+def _results(shapes: Sequence[tuple[int, ...]], out: Sequence[Any] | None) -> list[Array]:
     if out is None:
-        return [np.empty(shape) for shape in shapes]
+        return list(map(np.empty, shapes))
     if not isinstance(out, Sequence) or len(out) != len(shapes):
         raise InputError(f"out must be {len(shapes)} arrays")
     for array, shape in zip(out, shapes, strict=True):
         fits = isinstance(array, np.ndarray) and array.shape == shape and array.dtype == float
         if not (fits and array.flags.carray):
             raise InputError(f"out must be a writable, contiguous float64 array of shape {shape}")
-    return [array.view(np.dtype(float), np.ndarray) for array in out]
+    return [array.view(_FLOAT, np.ndarray) for array in out]

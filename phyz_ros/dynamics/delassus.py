@@ -1,7 +1,7 @@
 """`Delassus`: the inverse operational-space inertia of a set of contacts."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy import empty
@@ -79,7 +79,8 @@ def _inertia(work: DelassusWork, closed: Vector, damping: float, q: Vector, out:
             W.matrix[i, j] = out[i, j]
         W.matrix[i, i] += damping
     if damping > 0:
-        invert(W, W.inverse, W.matrix, m, 0.0)
+        if not invert(W, W.inverse, W.matrix, m, 0.0) > 1e-15:
+            return False
     else:
         pseudo_invert(W, m)
     for i in range(m):
@@ -114,7 +115,7 @@ class Delassus:
         self._work = work = DelassusWork(robot, contacts)
         self.robot, self.contacts = robot, list(contacts)
         self.shape = (work.constraint.contacts.size,) * 2
-        self._caller = Caller(robot, len(contacts), lambda: DelassusWork(robot, self.contacts))
+        self._caller = Caller(robot, len(contacts), partial(DelassusWork, contacts=(*contacts,)))
         self._all_closed = self._caller.closed(None)
         self._matrix = bind(delassus_matrix, work)
 
@@ -132,8 +133,8 @@ class Delassus:
                 return W
         except TypeError:
             pass
-        outputs = None if out is None else [out]
-        return self._caller.run(_delassus_batch, {"q": q}, active, [self.shape], outputs)[0]
+        kernels, outputs = (self._matrix, _delassus_batch), None if out is None else [out]
+        return self._caller.run(kernels, closed, {"q": q}, [self.shape], outputs)[0]
 
     def inertia(self, q: ArrayLike, active: ArrayLike | None = None, damping: float = 0.0) -> Array:
         """The operational-space inertia (W + damping I)^-1, with zeros for open contacts.
@@ -149,7 +150,8 @@ class Delassus:
             pass
         if finite_array("damping", damping, ()) < 0:
             raise InputError(f"damping must not be negative, and is {damping}")
-        return self._caller.run(_inertia_batch, {"q": q}, active, [self.shape], None, damping)[0]
+        kernels = self._inertia, _inertia_batch
+        return self._caller.run(kernels, closed, {"q": q}, [self.shape], None, damping)[0]
 
     @cached_property
     def _inertia(self) -> Callable[..., bool]:

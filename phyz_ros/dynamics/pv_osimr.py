@@ -27,7 +27,7 @@ from phyz_ros.compiled import (
 )
 from phyz_ros.dynamics.contacts import ContactSet
 from phyz_ros.dynamics.tree import Tree
-from phyz_ros.spatial import apply, motion_at, unit
+from phyz_ros.spatial import Square, add_outer, apply, load, motion_at, store, unit
 
 _NONE = -1
 
@@ -77,40 +77,44 @@ class Forks(Struct):
 
 
 @inline
-def collapse(tree: Tree, T: Rows, C: Rows, link: int, top: int) -> None:
+def collapse(tree: Tree, T: Square, link: int, top: int) -> tuple[Square, Square]:
     """Carry T up a run of joints: G = T S, C += G G^T / D, T -= G U^T / D, from C = 0."""
-    for k in range(6):
-        C[k] = 0.0
+    C: Square = (row(), row(), row(), row(), row(), row())
     while link != top:
         G = apply(T, tree.axis[link])
-        scaled, gain = G * tree.compliance[link], tree.gain[link]
-        for k in range(6):
-            T[k] = T[k] - G * gain[k]
-            C[k] = C[k] + scaled * G[k]
+        T, C = add_outer(T, -G, tree.gain[link]), add_outer(C, G * tree.compliance[link], G)
         link = tree.parent[link]
+    return T, C
 
 
 @inline
-def multiply(AB: Rows, A: Rows, B: Rows) -> None:
+def multiply(AB: Rows, A: Square, B: Rows) -> None:
     """AB = A B."""
     for k in range(6):
         AB[k] = apply(A, B[k])
 
 
 @inline
-def outer_row(A: Rows, B: Rows, r: int) -> Row:
+def outer_row(A: Rows, B: Square, r: int) -> Row:
     """Row r of A B^T."""
-    first = B[0] * A[0, r] + B[1] * A[1, r] + B[2] * A[2, r]
-    return first + (B[3] * A[3, r] + B[4] * A[4, r] + B[5] * A[5, r])
+    return apply(B, (A[0, r], A[1, r], A[2, r], A[3, r], A[4, r], A[5, r]))
+
+
+@inline
+def at_point(p: Row) -> Square:
+    """The matrix that takes a motion about the origin to the same motion at p."""
+    x, y, z = motion_at(unit(3), p), motion_at(unit(4), p), motion_at(unit(5), p)
+    return unit(0), unit(1), unit(2), x, y, z
 
 
 @inline
 def _sweep_forks(tree: Tree, forks: Forks) -> None:
+    identity = unit(0), unit(1), unit(2), unit(3), unit(4), unit(5)
     for fork in range(len(forks.link)):
-        T, omega, carried = forks.propagator[fork], forks.omega[fork], forks.response[0]
-        for k in range(6):
-            T[k] = unit(k)
-        collapse(tree, T, omega, forks.link[fork], forks.top[fork])
+        omega, carried = forks.omega[fork], forks.response[0]
+        T, C = collapse(tree, identity, forks.link[fork], forks.top[fork])
+        store(forks.propagator[fork], T)
+        store(omega, C)
         if forks.above[fork] != _NONE:
             multiply(carried, T, forks.omega[forks.above[fork]])
             for k in range(6):
@@ -120,15 +124,15 @@ def _sweep_forks(tree: Tree, forks: Forks) -> None:
 @inline
 def _sweep_contact(tree: Tree, contacts: ContactSet, forks: Forks, e: int) -> None:
     first, last = forks.first_stage[e], forks.first_stage[e + 1] - 1
-    for k in range(6):
-        forks.reach[first, k] = motion_at(unit(k), contacts.point[e])
-    collapse(tree, forks.reach[first], forks.own[e], contacts.link[e], forks.contact_top[e])
+    E, C = collapse(tree, at_point(contacts.point[e]), contacts.link[e], forks.contact_top[e])
+    store(forks.reach[first], E)
+    store(forks.own[e], C)
     for stage in range(first, last + 1):
-        fork = forks.stage_fork[stage]
+        E, fork = load(forks.reach[stage]), forks.stage_fork[stage]
         if fork != _NONE:
-            multiply(forks.response[stage], forks.reach[stage], forks.omega[fork])
+            multiply(forks.response[stage], E, forks.omega[fork])
         if stage < last:
-            multiply(forks.reach[stage + 1], forks.reach[stage], forks.propagator[fork])
+            multiply(forks.reach[stage + 1], E, forks.propagator[fork])
 
 
 @inline
@@ -139,6 +143,16 @@ def put_mirrored(W: Matrix, i: int, j: int, count: int, values: Row) -> None:
     if count == 6:
         for k in range(3, 6):
             W[i, j + k] = W[j + k, i] = values[k]
+
+
+@inline
+def put_block(W: Matrix, i: int, j: int, height: int, width: int, A: Rows, B: Square) -> None:
+    """Write A B^T at (i, j), and its transpose at (j, i)."""
+    for r in range(3):
+        put_mirrored(W, i + r, j, width, outer_row(A, B, r))
+    if height == 6:
+        for r in range(3, 6):
+            put_mirrored(W, i + r, j, width, outer_row(A, B, r))
 
 
 @kernel
@@ -154,12 +168,13 @@ def pv_osimr(tree: Tree, contacts: ContactSet, forks: Forks, W: Matrix) -> None:
         for r in range(rows[e]):
             values = forks.own[e, r]
             if forks.stage_fork[stage] != _NONE:
-                values = values + outer_row(forks.response[stage], forks.reach[stage], r)
+                values = values + outer_row(forks.response[stage], load(forks.reach[stage]), r)
             put_mirrored(W, start[e] + r, start[e], rows[e], values)
         for f in range(e):
             mine, theirs = forks.meeting[e, f], forks.meeting[f, e]
-            for r in range(rows[e] if rows[f] else 0):
-                values = row()
-                if mine != _NONE:
-                    values = outer_row(forks.response[mine], forks.reach[theirs], r)
-                put_mirrored(W, start[e] + r, start[f], rows[f], values)
+            i, j, height, width = start[e], start[f], rows[e], rows[f]
+            if height and width and mine != _NONE:
+                put_block(W, i, j, height, width, forks.response[mine], load(forks.reach[theirs]))
+            elif width:
+                for r in range(height):
+                    put_mirrored(W, i + r, j, width, row())

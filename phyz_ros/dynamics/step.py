@@ -1,7 +1,7 @@
 """`Step`: one semi-implicit Euler step with contacts held, and its exact Jacobians."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from numpy import empty
@@ -61,6 +61,10 @@ class Dynamics(NamedTuple):
     contact_forces: Array
 
 
+def _make_work(robot: Robot, contacts: Sequence[Contact], dt: float) -> StepWork:
+    return StepWork(Tree(robot), contacts, dt)
+
+
 class Step:
     """v' = v + dt a and q' = q (+) dt v', where a leaves the closed contacts without acceleration.
 
@@ -71,9 +75,10 @@ class Step:
     def __init__(self, robot: Robot, dt: float = 1e-3, contacts: Sequence[Contact] = ()) -> None:
         if not finite_array("dt", dt, ()) > 0:
             raise InputError(f"dt must be above zero, and is {dt}")
-        self._work = StepWork(Tree(robot), contacts, dt)
-        self.robot, self.contacts = robot, list(contacts)
-        self._caller = Caller(robot, len(contacts), self.make_work)
+        self._work = _make_work(robot, contacts, dt)
+        self.robot, self.contacts, self.tree = robot, list(contacts), self._work.tree
+        self._make_work = partial(_make_work, contacts=tuple(contacts), dt=dt)
+        self._caller = Caller(robot, len(contacts), self._make_work)
         self._all_closed = self._caller.closed(None)
         self._nq, self._nv, self._shape = robot.nq, robot.nv, (2 * robot.nv, 3 * robot.nv)
 
@@ -84,7 +89,7 @@ class Step:
 
     def make_work(self) -> StepWork:
         """Fresh memory on which the kernels compute this step."""
-        return StepWork(Tree(self.robot), self.contacts, self.dt)
+        return self._make_work(self._caller.robot)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Step, (self.robot, self.dt, self.contacts)
@@ -106,7 +111,9 @@ class Step:
         except (TypeError, ValueError):
             pass
         inputs, shapes = {"q": q, "v": v, "tau": tau}, [(self._nq,), (self._nv,)]
-        q_next, v_next = self._caller.run(next_states, inputs, active, shapes, out)
+        q_next, v_next = self._caller.run(
+            (self._next_state, next_states), closed, inputs, shapes, out
+        )
         return q_next, v_next
 
     def jacobians(
@@ -126,22 +133,23 @@ class Step:
         except TypeError:
             pass
         inputs, outputs = {"q": q, "v": v, "tau": tau}, None if out is None else [AB]
-        (AB,) = self._caller.run(step_jacobians_batch, inputs, active, [self._shape], outputs)
-        return StepJacobians(AB)
+        kernels = self._jacobians, step_jacobians_batch
+        return StepJacobians(*self._caller.run(kernels, closed, inputs, [self._shape], outputs))
 
     def dynamics(
         self, q: ArrayLike, v: ArrayLike, tau: ArrayLike, active: ArrayLike | None = None
     ) -> Dynamics:
         """Constrained forward dynamics. Redundant contacts get the forces of least norm."""
-        shapes = (self._nv,), (len(self.contacts), 6)
+        closed = self._caller.closed(active)
+        shapes = (self._nv,), (len(closed), 6)
         try:
             a, forces = empty(shapes[0]), empty(shapes[1])
-            if self._dynamics(self._caller.closed(active), q, v, tau, a, forces):
+            if self._dynamics(closed, q, v, tau, a, forces):
                 return Dynamics(a, forces)
         except TypeError:
             pass
-        inputs = {"q": q, "v": v, "tau": tau}
-        return Dynamics(*self._caller.run(forward_dynamics_batch, inputs, active, shapes, None))
+        kernels, inputs = (self._dynamics, forward_dynamics_batch), {"q": q, "v": v, "tau": tau}
+        return Dynamics(*self._caller.run(kernels, closed, inputs, shapes, None))
 
     @cached_property
     def _next_state(self) -> Callable[..., bool]:

@@ -2,7 +2,7 @@
 
 There is one slot for each degree of freedom, and a last one for the world. A floating base is six
 slots in a chain, of which the last carries the link. Everything is in one frame, with the world's
-axes and the base's origin, so no sweep needs a transform and none loses precision far from home.
+axes and the first joint's origin, so no sweep needs a transform or loses precision far from home.
 """
 
 import numpy as np
@@ -10,6 +10,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from phyz_ros.compiled import (
+    LANES,
     Blocks,
     Indices,
     Matrix,
@@ -21,9 +22,12 @@ from phyz_ros.compiled import (
     indices,
     inline,
     kernel,
+    lanes,
     row,
+    sin_cos,
     zeros,
 )
+from phyz_ros.errors import InputError, ModelError
 from phyz_ros.model.robot import Robot
 from phyz_ros.spatial import (
     angular,
@@ -35,6 +39,7 @@ from phyz_ros.spatial import (
     locate,
     motion_cross,
     set_axes,
+    store,
     turn,
     unit,
     vector,
@@ -52,6 +57,7 @@ class Tree(Struct):
     first_joint: int  # 6 on a floating base, else 0
     parent: Indices  # the slot before this one
     above: Indices  # the slot of the parent link
+    order: Indices  # the slots by depth, so that the processor can overlap the work on branches
     kind: Indices
     q_index: Indices
     placement: Tensor  # a joint's axes and origin in its parent's frame; it moves along z
@@ -62,6 +68,9 @@ class Tree(Struct):
     gravity: Rows
 
     origin: Rows  # of the common frame, in the world
+    angle: Vector
+    sine: Vector
+    cosine: Vector
     pose: Blocks
     axis: Rows  # S
     inertia: Blocks  # I
@@ -77,6 +86,8 @@ class Tree(Struct):
     acceleration: Rows  # a link's acceleration, less its drift
 
     def __init__(self, robot: Robot) -> None:
+        if not isinstance(robot, Robot):
+            raise InputError(f"robot must be a Robot, not a {type(robot).__name__}")
         n, model = robot.nv, robot.model
         super().__init__(size=n, nq=robot.nq, first_joint=robot.base_dofs)
         self._robot = robot
@@ -85,23 +96,35 @@ class Tree(Struct):
         self.kind, self.q_index = indices([REVOLUTE] * n), indices([0] * n)
         self.placement, self.rotational = zeros(n, 4, 3), zeros(n, 3, 3)
         self.mass, self.centre, self.compliance = zeros(n), zeros(n, 3), zeros(n)
+        self.angle, self.sine, self.cosine = (zeros(n + LANES) for _ in range(3))
         self.armature = np.array(model.armature)
         self.gravity, self.origin = row(*model.gravity.linear)[None], zeros(1, 8)
         self.pose, self.inertia, self.articulated = (zeros(n + 1, k, 8) for k in (4, 6, 6))
         for name in "axis", "velocity", "drift", "momentum", "bias", "gain", "load", "acceleration":
             setattr(self, name, zeros(n + 1, 8))
         self.pose[n, :3] = [vector(*axis) for axis in np.eye(3)]
+        mounting = model.jointPlacements[1]
+        if not robot.floating_base:
+            self.origin[0] = vector(*mounting.translation)
+            self.pose[n, 3] = -self.origin[0]
+        elif not mounting.isIdentity():
+            raise ModelError("a floating base's joint must be placed at the world's origin")
         self._aligned = [pin.SE3.Identity()]
-        data = model.createData()
-        pin.forwardKinematics(model, data, pin.neutral(model))
         for index in range(1, model.njoints):
-            self._add_joint(index, np.reshape(data.joints[index].S, (6, -1))[:, 0])
+            self._add_joint(index)
+        depth = [0] * (n + 1)
+        for i in range(n):
+            depth[i] = depth[self.parent[i]] + 1
+        self.order = indices(np.argsort(depth[:n], kind="stable"))
 
-    def _add_joint(self, index: int, motion: Vector) -> None:
+    def _add_joint(self, index: int) -> None:
         model = self._robot.model
         joint, slot, parent = model.joints[index], self._slots[index], model.parents[index]
         aligned = pin.SE3.Identity()
         if joint.nv == 1:
+            state = joint.createData()  # a whole `pin.Data` takes memory cubic in nv
+            joint.calc(state, np.ones(model.nq))
+            motion = np.ravel(state.S)
             aligned.rotation = _with_z_along(motion[:3] + motion[3:])
             self.parent[slot] = self.above[slot] = self._slots[parent]
             self.kind[slot] = PRISMATIC if motion[:3].any() else joint.nq - 1
@@ -163,11 +186,12 @@ def _place_joint(tree: Tree, i: int, q: Vector) -> None:
         tree.axis[i] = join(z, row())
         return
     if tree.kind[i] == REVOLUTE:
-        cos, sin = np.cos(position), np.sin(position)
+        cos, sin = tree.cosine[i], tree.sine[i]
     else:
         sin = q[tree.q_index[i] + 1]
-        length = np.sqrt(position * position + sin * sin)
-        cos, sin = position / length, sin / length
+        squared = position * position + sin * sin
+        scale = np.sqrt(squared) / squared  # not a number, rather than zero, on overflow
+        cos, sin = position * scale, sin * scale
     pose[0], pose[1], pose[2], pose[3] = x * cos + y * sin, y * cos - x * sin, z, origin
     tree.axis[i] = join(cross(origin, z), z)
 
@@ -175,25 +199,29 @@ def _place_joint(tree: Tree, i: int, q: Vector) -> None:
 @inline
 def _place_inertia(tree: Tree, i: int) -> None:
     """Column k of I is the momentum of the link when it moves along spatial basis vector k."""
-    pose, local, inertia, mass = tree.pose[i], tree.rotational[i], tree.inertia[i], tree.mass[i]
+    pose, local, mass = tree.pose[i], tree.rotational[i], tree.mass[i]
     c = locate(pose, tree.centre[i])
     x = force_from(unit(0), c) * mass
     y = force_from(unit(1), c) * mass
     z = force_from(unit(2), c) * mass
     a, b, d = turn(pose, local[0]), turn(pose, local[1]), turn(pose, local[2])
-    inertia[0], inertia[1], inertia[2] = x, y, z
-    inertia[3] = z * c[1] - y * c[2] + join(row(), a * pose[0, 0] + b * pose[1, 0] + d * pose[2, 0])
-    inertia[4] = x * c[2] - z * c[0] + join(row(), a * pose[0, 1] + b * pose[1, 1] + d * pose[2, 1])
-    inertia[5] = y * c[0] - x * c[1] + join(row(), a * pose[0, 2] + b * pose[1, 2] + d * pose[2, 2])
+    about_x = z * c[1] - y * c[2] + join(row(), a * pose[0, 0] + b * pose[1, 0] + d * pose[2, 0])
+    about_y = x * c[2] - z * c[0] + join(row(), a * pose[0, 1] + b * pose[1, 1] + d * pose[2, 1])
+    about_z = y * c[0] - x * c[1] + join(row(), a * pose[0, 2] + b * pose[1, 2] + d * pose[2, 2])
+    store(tree.inertia[i], (x, y, z, about_x, about_y, about_z))
 
 
 @kernel
 def place(tree: Tree, q: Vector) -> None:
     """Each link's pose and inertia, and each joint's axis, at configuration q."""
+    for i in range(tree.first_joint, tree.size):
+        tree.angle[i] = q[tree.q_index[i]]
     if tree.first_joint:
         _place_base(tree, q)
-    for i in range(tree.first_joint, tree.size):
-        _place_joint(tree, i, q)
+    for i in range(tree.first_joint, tree.size, LANES):
+        tree.sine[lanes(i)], tree.cosine[lanes(i)] = sin_cos(tree.angle[lanes(i)])
+    for k in range(tree.first_joint, tree.size):
+        _place_joint(tree, tree.order[k], q)
     for i in range(max(tree.first_joint - 1, 0), tree.size):
         _place_inertia(tree, i)
 
