@@ -24,13 +24,35 @@ class Reference(NamedTuple):
     condition: float
 
 
+def _depth_first(given: pin.Model) -> tuple[pin.Model, dict[int, int]]:
+    """The same tree in the only order for which Pinocchio is right, and each joint's new number."""
+    model, renumbered, waiting = pin.Model(), {0: 0}, list(given.children[0])[::-1]
+    model.gravity = given.gravity
+    while waiting:
+        joint = waiting.pop()
+        parent, placement = renumbered[given.parents[joint]], given.jointPlacements[joint].copy()
+        if parent == 0:
+            placement.translation -= given.jointPlacements[1].translation
+        renumbered[joint] = model.addJoint(parent, given.joints[joint], placement, str(joint))
+        model.appendBodyToJoint(renumbered[joint], given.inertias[joint], pin.SE3.Identity())
+        waiting += list(given.children[joint])[::-1]
+    return model, renumbered
+
+
 class Oracle:
     """The reference for one robot and its contacts."""
 
     def __init__(self, robot: Robot, contacts: Sequence[Contact], dt: float) -> None:
-        self._model, self._dt = robot.model.copy(), dt
+        (self._model, renumbered), self._dt = _depth_first(robot.model), dt
+        joints = [robot.model.joints[joint] for joint in list(renumbered)[1:]]
+        self._q_order = np.concatenate([joint.idx_q + np.arange(joint.nq) for joint in joints])
+        self._v_order = np.concatenate([joint.idx_v + np.arange(joint.nv) for joint in joints])
+        self._model.armature = robot.model.armature[self._v_order]
+        columns = np.argsort(np.concatenate([k * robot.nv + self._v_order for k in range(3)]))
+        self._as_given = np.ix_(columns[: 2 * robot.nv], columns)
         self._rows = [contact.rows for contact in contacts]
-        self._mounts = [robot.frame(contact.frame, contact.offset) for contact in contacts]
+        mounts = (robot.frame(contact.frame, contact.offset) for contact in contacts)
+        self._mounts = [(renumbered[joint], pose) for joint, pose in mounts]
         self._frames = [
             self._model.addFrame(pin.Frame(f"phyz_contact_{e}", joint, 0, pose, pin.OP_FRAME))
             for e, (joint, pose) in enumerate(self._mounts)
@@ -40,7 +62,7 @@ class Oracle:
 
     def delassus(self, q: Array, closed: Array) -> Array:
         """J M^-1 J^T, with zeros for open contacts."""
-        q = pin.normalize(self._model, self._centred(q))
+        q = self._configuration(q)
         inverse = self._inverse_mass(q)
         J = self._jacobian(q, list(enumerate(self._rows)), pin.LOCAL_WORLD_ALIGNED)
         J *= np.repeat(closed != 0, self._rows)[:, None]
@@ -49,7 +71,8 @@ class Oracle:
     def step_jacobians(self, q: Array, v: Array, tau: Array, closed: Array) -> Reference:
         """[A B], from the KKT system of the held dynamics differentiated at its solution."""
         model, data, n, dt = self._model, self._data, self._model.nv, self._dt
-        q, held = pin.normalize(model, self._centred(q)), self._held_contacts(closed != 0)
+        q, v, tau = self._configuration(q), v[self._v_order], tau[self._v_order]
+        held = self._held_contacts(closed != 0)
         inverse = self._inverse_mass(q)
         J = self._jacobian(q, held, pin.LOCAL)
         response = inverse @ J.T
@@ -75,11 +98,14 @@ class Oracle:
         dq_next = dt * np.reshape(jacobian, (n, n)) @ dv_next
         dq_next[:, :n] += carry
         condition = values[-1] / values[kept][0] if kept.any() else 1.0
-        return Reference(np.vstack([dq_next, dv_next]), condition)
+        return Reference(np.vstack([dq_next, dv_next])[self._as_given], condition)
 
-    def _centred(self, q: Array) -> Array:
+    def _configuration(self, q: Array) -> Array:
         """Pinocchio works about the world's origin, and would lose precision far from it."""
-        return np.r_[0.0, 0.0, 0.0, q[3:]] if self._model.joints[1].nv == 6 else q
+        q = q[self._q_order]
+        if self._model.joints[1].nv == 6:
+            q[:3] = 0.0
+        return pin.normalize(self._model, q)
 
     def _inverse_mass(self, q: Array) -> Array:
         upper = np.triu(np.atleast_2d(pin.computeMinverse(self._model, self._data, q)))
