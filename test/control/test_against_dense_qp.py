@@ -4,56 +4,60 @@ import numpy as np
 import pytest
 from dense_qp import DenseQp
 
-from phyz_ros import Jet
+from phyz_ros import Controller, Jet
 
-MODES = ["active_set", "previous"]
 HARD = {"go2": 2.2, "g1": 1.2, "talos": 1.2}
+# Of each joint's limit. From its last solution OSQP iterates only to its tolerance.
+TOLERANCE = {"active_set": 1e-4, "previous": 1e-2}
+# The reference knows nothing of the estimate, which is zero here in any case.
+PLAIN = {"compensation.disturbance": False}
 
 
-def worst_error_in_sway(robot, frequency, cycles):
-    """As a share of each joint's limit, with the kinds of constraint that bound on the way."""
-    dense, worst, bound = DenseQp(robot.robot, robot.params, robot.q), 0.0, set()
+def compare_through_sway(ideal, name, frequency, cycles, overrides=None):
+    """Check both warm starts on every cycle. Returns the kinds of constraint that bound."""
+    overrides = PLAIN | (overrides or {})
+    robot, bound = ideal(name, overrides), set()
+    dense = DenseQp(robot.robot, robot.params, robot.q)
+    controllers = {
+        m: Controller.from_file(name, overrides | {"solver.warm_start": m}) for m in TOLERANCE
+    }
     for _ in range(cycles):
         dense.references["com"] = robot.sway(frequency)
-        robot.controller.set_reference("com", Jet.from_list(dense.references["com"]))
-        command = robot.update()
-        assert command.ok, (robot.t, command.status)
         exact = dense.solve(robot.q, robot.v)
-        worst = max(worst, np.abs((command.torque - exact) / robot.effort).max())
+        for mode, controller in reversed(controllers.items()):
+            controller.set_reference("com", Jet.from_list(dense.references["com"]))
+            command = controller.update(robot.t, robot.q, robot.v)
+            assert command.ok, (mode, robot.t, command.status)
+            assert controller.solution.iterations >= 1
+            assert np.abs((command.torque - exact) / robot.effort).max() < TOLERANCE[mode], (
+                mode,
+                robot.t,
+            )
         bound |= dense.binding
         robot.advance(command)
-    return worst, bound
+    return bound
 
 
-@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", HARD)
-def test_every_cycle_of_a_gentle_sway(ideal, name, mode):
-    worst, _ = worst_error_in_sway(ideal(name, {"solver.warm_start": mode}), 0.5, 2000)
-    assert worst < (1e-4 if mode == "active_set" else 1e-2)
+def test_every_cycle_of_a_gentle_sway(ideal, name):
+    assert "torque" not in compare_through_sway(ideal, name, 0.5, 2000)
 
 
-@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", HARD)
-def test_every_cycle_of_a_hard_sway(ideal, name, mode):
-    worst, bound = worst_error_in_sway(ideal(name, {"solver.warm_start": mode}), HARD[name], 1000)
-    assert "cone" in bound
-    assert worst < (1e-4 if mode == "active_set" else 1e-2)
+def test_every_cycle_of_a_hard_sway(ideal, name):
+    assert "cone" in compare_through_sway(ideal, name, HARD[name], 1000)
 
 
-@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", HARD)
-def test_with_torque_and_joint_limits_binding(ideal, name, mode):
-    free = ideal(name)
+def test_with_torque_and_joint_limits_binding(ideal, name):
+    free, overrides = ideal(name), {}
     standing, at = np.abs(free.update().torque), free.robot.positions(free.q)
-    overrides = {"solver.warm_start": mode}
     for j, joint in enumerate(free.robot.joint_names):
         if standing[j] > 0.5 * standing.max():
             overrides[f"joints.{joint}.effort_limit"] = 1.15 * float(standing[j])
         overrides[f"joints.{joint}.upper_limit"] = float(at[j]) + 0.04
         overrides[f"joints.{joint}.velocity_limit"] = 0.3
-    worst, bound = worst_error_in_sway(ideal(name, overrides), 0.8, 600)
-    assert {"torque", "joint"} <= bound
-    assert worst < (1e-4 if mode == "active_set" else 1e-2)
+    assert {"torque", "joint"} <= compare_through_sway(ideal, name, 0.8, 600, overrides)
 
 
 EVERY_TASK = {
@@ -79,7 +83,7 @@ EVERY_TASK = {
 
 @pytest.mark.parametrize("closed", [(True, True), (True, False)])
 def test_every_kind_of_task_on_a_slope_with_a_passive_joint(ideal, closed):
-    robot, random = ideal("g1", EVERY_TASK), np.random.default_rng(0)
+    robot, random = ideal("g1", PLAIN | EVERY_TASK), np.random.default_rng(0)
     dense, home = DenseQp(robot.robot, robot.params, robot.q), robot.q
     robot.update(closed)
     sizes = {"hand": 6, "spin": 3, "waist": 2, "base": 6, "press": 3}
@@ -97,7 +101,7 @@ def test_every_kind_of_task_on_a_slope_with_a_passive_joint(ideal, closed):
 
 @pytest.mark.parametrize("name", HARD)
 def test_unrelated_states_and_contact_sets_in_turn(ideal, name):
-    robot, random = ideal(name, {"stance.ramp_time": 0.0}), np.random.default_rng(1)
+    robot, random = ideal(name, PLAIN | {"stance.ramp_time": 0.0}), np.random.default_rng(1)
     dense, home, solved = DenseQp(robot.robot, robot.params, robot.q), robot.q, 0
     robot.update()
     for seed in range(150):
