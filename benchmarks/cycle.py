@@ -15,6 +15,7 @@ import numpy as np
 from standing.engines import Remote, pose_problem
 
 ENGINES, TURN, WARM_UP = ("phyz", "tsid", "placo"), 100, 1000
+COLUMNS = "Robot;Motion;phyz_ros;TSID;PlaCo;Speed-up;With `prepare`;Error, mm;Unsolved"
 
 
 def measure(engines, cycles, **motion):
@@ -43,9 +44,7 @@ def main():
     parser.add_argument("--cycles", type=int, default=6000)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print(
-        "| Robot | Motion | phyz_ros | TSID | PlaCo | Speed-up | With `prepare` | Error, mm | Unsolved |"
-    )
+    print(f"| {' | '.join(COLUMNS.split(';'))} |")
     print("|---" * 9 + "|")
     with ExitStack() as stack:
         engines = [stack.enter_context(Remote(name)) for name in ENGINES]

@@ -112,8 +112,8 @@ class Controller:
         self.compensation.reset()
         self.problem.started = self._unprepared = False
         self.state.closed[:], self._failures = 1.0, 0
-        self.solution.torque[:] = self.solution.acceleration[:] = 0.0
-        self.solution.contact_forces[:] = self.problem.stance.normal_force[:] = 0.0
+        self.problem.stance.normal_force[:] = 0.0
+        self.solution.clear()
 
     def set_reference(self, name: str, reference: Jet) -> None:
         """Give a task its reference, or an open contact the path that it should follow."""

@@ -180,7 +180,8 @@ def _eliminate_contacts(problem: Problem) -> None:
         maps.motion[i, count] = problem.free[i]
     for e in range(contacts.count):
         error = contact_acceleration(tree, contacts, e, tree.drift[contacts.link[e]])
-        error = error + contact_velocity(tree, contacts, e) * problem.stance.damping
+        landing = problem.stance.load[e] if problem.stance.closed[e] else 1.0
+        error = error + contact_velocity(tree, contacts, e) * (problem.stance.damping * landing)
         for k in range(contacts.rows[e]):
             maps.error[contacts.start[e] + k, count] = error[k]
     compute_response(tree, problem.mass_factor, contacts, maps)

@@ -44,6 +44,14 @@ class Solution(Struct):
         self.contact_forces, self.com, self.com_velocity = zeros(contacts, 6), zeros(3), zeros(3)
         self.contact_positions, self.contact_velocities = zeros(contacts, 3), zeros(contacts, 3)
 
+    def clear(self) -> None:
+        """Zero everything."""
+        for name, value in self.fields().items():
+            if isinstance(value, np.ndarray):
+                value[:] = 0.0
+            else:
+                setattr(self, name, 0)
+
 
 def take_state(state: State, t: float, q: Vector, v: Vector) -> bool:
     """Copy a state in, if it has the right sizes."""

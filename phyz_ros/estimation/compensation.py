@@ -42,7 +42,8 @@ class Compensation(Struct):
     continuous: bool  # this cycle follows on from the last
     quiet: float  # time since the last impact or change of contacts
     held: Vector
-    measured: Vector  # velocity
+    measured: Vector  # v, then q
+    repeated: bool  # the same to the bit as the last measurement, so no news of the robot
     q: Vector  # the present state: as measured, or filtered if it is carried far ahead
     v: Vector
     tracked: Vector  # the velocity that the disturbance observer expects
@@ -55,10 +56,11 @@ class Compensation(Struct):
         n, delay = step.tree.size, params.actuation.delay
         super().__init__(delay=delay, model=LinearModel(step), flight=InFlight(n, delay, step.dt))
         self.disturbance, self.q = Disturbance(step.tree), zeros(step.tree.nq)
-        for name in "dry", "viscous", "applied", "external", "measured", "v", "tracked", "a", "dq":
+        for name in "dry", "viscous", "applied", "external", "v", "tracked", "a", "dq":
             setattr(self, name, zeros(n))
         self.mean, self.correction = zeros(padded(n)), zeros(n + LANES)
         self.predicting = params.compensation.delay and delay > 0
+        self.measured = zeros(n + step.tree.nq)
         self.held = zeros(step.held.contacts.count)
 
     def tune(self, params: Params, effort: Array, friction: tuple[Array, Array]) -> None:
@@ -138,13 +140,22 @@ def _carry(c: Compensation, q: Vector, v: Vector) -> None:
     integrate(model.step.tree, c.q, c.dq, 1.0, q)
 
 
+@inline
+def _remember(c: Compensation, q: Vector, v: Vector) -> None:
+    c.repeated = True
+    for k in range(len(c.measured)):
+        value = v[k] if k < len(v) else q[k - len(v)]
+        c.repeated &= value == c.measured[k]
+        c.measured[k] = value
+
+
 @kernel
 def predict(
     c: Compensation, elapsed: float, q: Vector, v: Vector, q_ahead: Vector, v_ahead: Vector
 ) -> None:
     """From a measured state, the one that the next command will meet, and `external` then."""
     c.elapsed, c.flight.duration[c.flight.newest] = elapsed, elapsed
-    copy(c.measured, v)
+    _remember(c, q, v)
     c.continuous = c.model.ready and elapsed < max(_LONGEST_GAP, 2.5 * c.model.step.dt)
     if c.predicting and c.continuous:
         _filter(c, q, v)
@@ -160,30 +171,31 @@ def predict(
 
 
 @kernel
-def _track(c: Compensation, v: Vector, closed: Vector) -> bool:
+def _track(c: Compensation, closed: Vector) -> bool:
     """Correct the observer's velocity. Returns whether a steady force can explain the error."""
+    v = c.measured
     c.quiet = c.quiet + c.elapsed if c.continuous else 0.0
     for e in range(len(closed)):
-        if (closed[e] != 0) != (c.held[e] != 0):
+        if closed[e] != c.held[e]:
             c.quiet = 0.0
         c.held[e] = closed[e]
     if c.quiet > _SETTLING:
         _expect_last_step(c)
-        for i in range(len(v)):
+        for i in range(len(c.v)):
             c.correction[i] = v[i] - (c.tracked[i] + c.elapsed * c.a[i])
         if not speed_of(c.disturbance, c.model.step.tree, c.correction) < _IMPACT:
             c.quiet = 0.0
     share = min(c.elapsed * _TRACKING_RATE, 1.0) if c.quiet > _SETTLING else 1.0
-    for i in range(len(v)):
+    for i in range(len(c.v)):
         c.tracked[i] = v[i] - (1.0 - share) * c.correction[i] if share < 1.0 else v[i]
         c.correction[i] *= share
-    return c.quiet > _SETTLING
+    return c.quiet > _SETTLING and not c.repeated
 
 
 def observe(c: Compensation, closed: Vector) -> None:
     """After `applied` has gone out."""
     model, step = c.model, c.model.step
-    steady = c.disturbance.gain > 0 and _track(c, c.measured, closed)
+    steady = c.disturbance.gain > 0 and _track(c, closed)
     send(c.flight, c.applied, step.dt)
     mean_torque(c.flight, c.delay, step.dt, c.mean)
     copy(model.q, c.q)

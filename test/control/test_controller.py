@@ -79,7 +79,9 @@ def test_a_contact_switch_ramps_its_force_and_the_torques(ideal, name):
         "com", Jet([robot.com + ([-0.05, -0.04, 0] if name == "go2" else [0, -0.11, -0.02])])
     )
     commands = robot.run(1500)[-1:]
-    commands += robot.run(100, np.r_[False, closed[1:]]) + robot.run(100, closed)
+    foot = robot.controller.solution.contact_positions[0]
+    robot.controller.set_reference(robot.controller.contact_names[0], Jet([foot]))
+    commands += robot.run(100, np.r_[False, closed[1:]]) + robot.run(1000, closed)
     force = np.array([command.contact_forces[0, 2] for command in commands])
     steps = np.diff([command.torque for command in commands], axis=0)
     assert all(command.ok for command in commands)

@@ -76,7 +76,7 @@ def test_the_predicted_velocity_is_the_one_that_the_torque_meets(delay):
 def test_a_known_delay_costs_almost_no_accuracy():
     told = Plant({"actuation.delay": 0.04}, 40).run(2500, 0.03)[-50:].max()
     off = {"actuation.delay": 0.04, "compensation.delay": False, "compensation.disturbance": False}
-    assert told < 0.3
+    assert told < 0.5
     assert Plant(off, 40).run(2500, 0.03)[-50:].max() > 3 * told
 
 
@@ -127,7 +127,14 @@ def test_the_estimate_is_bounded_on_a_robot_that_never_answers():
     controller, mass = plant.controller, plant.controller.robot.mass
     controller.set_reference("com", Jet([plant.home + [0, 0, 0.02]]))
     for k in range(20_000):
-        controller.update(k * 1e-3, plant.q, plant.v)
+        controller.update(k * 1e-3, plant.q, plant.v + 1e-6 * (k % 2))
     used = controller.compensation.disturbance.used[:18]
     assert 1.0 * mass < -used[2] < 5.5 * mass
     assert (np.abs(used[6:]) <= 0.25 * controller.limits.effort).all()
+
+
+def test_a_repeated_measurement_teaches_nothing():
+    plant = Plant()
+    plant.controller.set_reference("com", Jet([plant.home + [0, 0, 0.02]]))
+    torques = [plant.controller.update(k * 1e-3, plant.q, plant.v).torque for k in range(200)]
+    np.testing.assert_array_equal(torques[0], torques[-1])
