@@ -12,7 +12,7 @@ from phyz_ros.errors import ParameterError
 
 def demo(
     source: ParamsArgument = "g1",
-    scenario: Annotated[str, typer.Option(help="Scenarios, played in turn.")] = "sway,lift",
+    scenario: Annotated[str, typer.Option(help="Scenarios, played in turn.")] = "sway,lift,walk",
     seconds: Annotated[
         float | None, typer.Option(help="Simulated time. By default, that of the scenarios.")
     ] = None,

@@ -17,13 +17,16 @@ def _option(text: str, *names: str) -> Any:
 def sim(
     params: runs.FirstArgument = None,
     scenario: Annotated[
-        str, typer.Option(help="stand, sway, lift or press; or several, as in sway,lift.")
+        str,
+        typer.Option(help="stand, sway, lift, press, walk or push; or several, as in sway,lift."),
     ] = "stand",
     seconds: Annotated[
         float | None, typer.Option(help="Simulated time. By default, the scenario's own.")
     ] = None,
     viewer: Annotated[bool, typer.Option("--viewer", help="Watch it in real time.")] = False,
     record: runs.RecordOption = None,
+    speed: Annotated[float | None, _option("Forward speed of walk, m/s.")] = None,
+    turn: Annotated[float | None, _option("Turn of walk to the left, rad/s.")] = None,
     payload: Annotated[float | None, _option("Mass added at the base, kg.")] = None,
     yaw: Annotated[float | None, _option("Heading at the start, degrees.")] = None,
     crouch: Annotated[float | None, _option("Start this far below the stance, m.")] = None,
@@ -47,6 +50,8 @@ def sim(
     from phyz_ros.recording import wiring
 
     world = {
+        "speed": speed,
+        "turn_rate": turn,
         "payload": payload,
         "yaw_degrees": yaw,
         "crouch": crouch,

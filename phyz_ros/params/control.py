@@ -89,6 +89,7 @@ AnyTask = Annotated[
 class SwingParams(MotionParams):
     """How an open contact follows the reference that bears its name."""
 
+    weight: float = tunable(0.1, "Weight of the squared error in the cost.", ge=0, le=1e6)
     kp: float = tunable(400.0, "Stiffness, 1/s^2.", ge=0, le=1e6)
 
 
@@ -109,7 +110,7 @@ class LimitParams(Section):
 
     torque_scale: float = tunable(1.0, "Share of each torque limit that is used.", gt=0, le=1)
     horizon: float = tunable(
-        0.025, "Time constant of the approach to a joint limit, s.", ge=0.005, le=1
+        0.0125, "Time constant of the approach to a joint limit, s.", ge=0.005, le=1
     )
     weight: float = tunable(100.0, "Weight of a joint limit's squared violation.", gt=0, le=1e6)
 

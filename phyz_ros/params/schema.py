@@ -14,6 +14,7 @@ from phyz_ros.params.control import (
     SwingParams,
 )
 from phyz_ros.params.inputs import EstimationParams, InputParams
+from phyz_ros.params.motion import GaitParams
 from phyz_ros.params.node import NodeParams, RealtimeParams, SimulatorParams, WatchdogParams
 from phyz_ros.params.recording import RecordingParams
 from phyz_ros.params.robot import (
@@ -48,6 +49,7 @@ class Params(Section):
     limits: LimitParams = LimitParams()
     compensation: CompensationParams = CompensationParams()
     solver: SolverParams = SolverParams()
+    gait: GaitParams = GaitParams()
     simulation: SimulationParams = SimulationParams()
     inputs: InputParams = InputParams()
     estimation: EstimationParams = EstimationParams()

@@ -77,6 +77,12 @@ class SimulationParams(Section):
     )
     push_time: float = structural(2.0, "When that push comes, s after the first torque.", ge=0)
 
+    speed: float | None = structural(
+        None, "Forward speed in the walk scenario, m/s. By default it suits the robot's size."
+    )
+    side_speed: float = structural(0.0, "Speed to the left in the walk scenario, m/s.")
+    turn_rate: float = structural(0.0, "Turn to the left in the walk scenario, rad/s.")
+
     def level(self, name: str) -> float:
         """The value in force of `noise.NAME`."""
         given: float | None = getattr(self.noise, name)

@@ -66,6 +66,11 @@ def encode_pose_trajectory(stamp: int, name: str, jet: Jet | None) -> bytes:
     return codec.encode_trajectory(stamp, [name], points, multi_dof=True)
 
 
+def encode_velocity(stamp: int, velocity: Array) -> bytes:
+    """A TwistStamped from forward, left and turn."""
+    return codec.encode_stamped(stamp, "", velocity[:2], np.zeros(3), velocity[2:])
+
+
 def _only(points: list[codec.Point]) -> codec.Point:
     if len(points) > 1:
         raise MessageError(f"a trajectory may have one point, not {len(points)}")

@@ -153,6 +153,10 @@ class Feed:
     def _on_watchdog(self, t: float, data: bytes) -> None:
         self.pipeline.on_watchdog(t, codec.decode_bool(data))
 
+    def _on_cmd_vel(self, t: float, data: bytes) -> None:
+        forward, left, _, _, _, turn = codec.decode_stamped(data, 6)
+        self.pipeline.command_velocity(t, forward, left, turn)
+
     def _on_planned_contacts(self, t: float, data: bytes) -> None:
         _, names, closed, _, _ = self._joint_state(data)
         contacts = list(self.pipeline.params.contacts)

@@ -4,13 +4,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from phyz_ros.arrays import Array
 from phyz_ros.errors import InputError
 from phyz_ros.jet import Jet
 from phyz_ros.recording import codec
-from phyz_ros.recording.codec_references import encode_pose_trajectory
+from phyz_ros.recording.codec_references import encode_pose_trajectory, encode_velocity
 from phyz_ros.recording.codec_sensors import SensorEncoder
 from phyz_ros.recording.feed import Feed
-from phyz_ros.recording.topics import PLANNED_CONTACTS
+from phyz_ros.recording.topics import CMD_VEL, PLANNED_CONTACTS
 from phyz_ros.runtime.output import Output
 
 
@@ -50,6 +51,9 @@ class Sender:
         if data != self._plan:
             self._plan = data
             self.send(PLANNED_CONTACTS.name, data, time)
+
+    def command_velocity(self, time: int, velocity: Array) -> None:
+        self.send(CMD_VEL.name, encode_velocity(time, velocity), time)
 
     def encode(self, time: int, measured: Any) -> list[tuple[str, bytes]]:
         """The messages to `answer`. Those that the feed does not read are only recorded."""

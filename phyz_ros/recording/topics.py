@@ -19,6 +19,7 @@ STRING = "std_msgs/msg/String"
 ODOMETRY = "nav_msgs/msg/Odometry"
 IMU = "sensor_msgs/msg/Imu"
 POSE = "geometry_msgs/msg/PoseStamped"
+TWIST = "geometry_msgs/msg/TwistStamped"
 WRENCH = "geometry_msgs/msg/WrenchStamped"
 JOINT_TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 POSE_TRAJECTORY = "trajectory_msgs/msg/MultiDOFJointTrajectory"
@@ -35,6 +36,7 @@ class Topic(NamedTuple):
 
 EMERGENCY_STOP = Topic("emergency_stop", BOOL, "emergency_stop")
 WATCHDOG = Topic("watchdog/tripped", BOOL, "watchdog")
+CMD_VEL = Topic("cmd_vel", TWIST, "cmd_vel")
 PLANNED_CONTACTS = Topic("~/planned_contacts", JOINT_STATE, "planned_contacts")
 
 
@@ -90,7 +92,7 @@ def reference_topics(params: Params) -> list[Topic]:
 
 def input_topics(params: Params) -> list[Topic]:
     """All that the controller subscribes to, in the order in which it reads them."""
-    commands = [EMERGENCY_STOP, WATCHDOG, PLANNED_CONTACTS, *reference_topics(params)]
+    commands = [EMERGENCY_STOP, WATCHDOG, CMD_VEL, PLANNED_CONTACTS, *reference_topics(params)]
     topics = [*commands, *measured_topics(params)]
     names = [topic.name for topic in topics]
     for name in names:

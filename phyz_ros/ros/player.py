@@ -7,8 +7,9 @@ from rclpy.node import Node
 
 from phyz_ros.jet import Jet
 from phyz_ros.recording import codec
-from phyz_ros.recording.codec_references import encode_pose_trajectory
+from phyz_ros.recording.codec_references import encode_pose_trajectory, encode_velocity
 from phyz_ros.recording.topics import (
+    CMD_VEL,
     ODOMETRY,
     PLANNED_CONTACTS,
     STRING,
@@ -44,7 +45,7 @@ class Player:
 
         played = [t for t in reference_topics(params) if t.role in ("pose_trajectory", "force")]
         self._references = {t.subject: (t.role, outlet(t)) for t in played}
-        self._planned = outlet(PLANNED_CONTACTS)
+        self._planned, self._cmd_vel = outlet(PLANNED_CONTACTS), outlet(CMD_VEL)
         inbox.add(f"{_CONTROLLER}/state", STRING, LATCHED, self._on_state)
         if self._estimated:
             inbox.add(f"{_CONTROLLER}/odom", ODOMETRY, LATEST, self._on_base)
@@ -84,6 +85,10 @@ class Player:
         for name in self._sent | set(targets.references):
             self._send(stamp, name, targets.references.get(name))
         self._sent = set(targets.references)
+        if targets.velocity is not None and simulator.steps % _PLAN_EVERY == 0:
+            self._cmd_vel.send(encode_velocity(stamp, targets.velocity))
+        if targets.push is not None:
+            simulator.shove(targets.push)
         if targets.contacts is not None:
             plan = targets.contacts.tobytes()
             if plan != self._plan or simulator.steps % _PLAN_EVERY == 0:

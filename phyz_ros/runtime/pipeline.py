@@ -15,6 +15,7 @@ from phyz_ros.estimation.estimate import Estimate
 from phyz_ros.estimation.estimator import Estimator
 from phyz_ros.jet import Jet
 from phyz_ros.model.robot import Robot
+from phyz_ros.motion.motion import Motion
 from phyz_ros.params.loading import load_params
 from phyz_ros.params.schema import Params
 from phyz_ros.runtime.channels import begin_cycle, complete
@@ -59,6 +60,11 @@ class Pipeline(Inputs):
         )
         self._sent = self._shaper.rows[0]
         self.estimator = Estimator(estimate, robot, params, solution.contact_forces, self._sent)
+        detector = self.estimator.contacts
+        felt = {"states": measured.touching, "plan": None}.get(
+            params.estimation.contacts, detector.loaded
+        )
+        self.motion = Motion(controller, detector.planned, felt)
         damper = Damper(robot.model, controller.limits.effort, params)
         self._machine = Machine(damper, self.channels, params.autostart)
         self._startup = Startup(controller)
@@ -115,7 +121,9 @@ class Pipeline(Inputs):
         """From the estimate in `controller.state` to the command, unless something trips."""
         trip = self._check_state()
         if not trip:
-            if self._startup.rising and not self._startup.advance():
+            if not self._startup.rising:
+                self.motion.step()
+            elif not self._startup.advance():
                 self._machine.control(State.ACTIVE)
             trip = self._finish(self.controller.run())
         if trip:
@@ -193,8 +201,13 @@ class Pipeline(Inputs):
 
     def plan_contacts(self, t: float, planned: ArrayLike | None) -> None:
         """Allow only the contacts in this mask to be closed, or with None, all."""
-        plan = self.estimator.contacts.planned
-        plan[:] = 1.0 if planned is None else mask("the planned contacts", planned, len(plan))
+        count = len(self.params.contacts)
+        allowed = 1.0 if planned is None else mask("the planned contacts", planned, count)
+        self.motion.plan_contacts(allowed)
+
+    def command_velocity(self, t: float, forward: float, left: float, turn: float) -> None:
+        """Walk at these speeds, in m/s and rad/s. Repeat it within `gait.timeout`, or it stops."""
+        self.motion.command_velocity(t + self.channels.set_back, forward, left, turn)
 
     def retune(self, t: float, params: Params) -> None:
         """Take new tunable values, all or nothing. Their effect on the torque fades in."""
@@ -207,6 +220,7 @@ class Pipeline(Inputs):
         params, limits = self.params, self.controller.limits
         self._tune_inputs(params)
         self.estimator.retune(params)
+        self.motion.retune(params)
         self._guards.retune(limits, self.channels.timeout[0], params)
         self._shaper.retune(limits, params)
         self._machine.damper.retune(limits.effort, params)
@@ -222,7 +236,7 @@ class Pipeline(Inputs):
     def _let_go(self) -> None:
         """What was asked of the robot before a stop must not move it after the next start."""
         self.estimator.contacts.controlling = self._unprepared = False
-        self.estimator.contacts.planned[:] = 1.0
+        self.motion.reset()
         self._startup.waiting.clear()
 
     def _on_incomplete(self, t: float) -> None:

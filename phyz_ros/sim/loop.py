@@ -82,6 +82,10 @@ class ClosedLoop:
             for name, jet in self.targets.references.items():
                 sender.set_reference(time, name, jet)
             sender.plan_contacts(time, self.targets.contacts)
+            if self.targets.velocity is not None:
+                sender.command_velocity(time, self.targets.velocity)
+            if self.targets.push is not None:
+                simulator.shove(self.targets.push)
         messages = sender.encode(time, simulator.measure())
         began = perf_counter()
         output = sender.answer(time, messages)

@@ -4,7 +4,8 @@ To add one, subclass `Scenario` and list it in `SCENARIOS`.
 """
 
 from dataclasses import dataclass, field
-from math import cos, pi, sin
+from itertools import pairwise
+from math import cos, pi, sin, sqrt
 
 import numpy as np
 import pinocchio as pin
@@ -15,6 +16,7 @@ from phyz_ros.errors import InputError, ParameterError, unknown
 from phyz_ros.jet import Jet
 from phyz_ros.model.configured import stance_configuration
 from phyz_ros.model.robot import Robot
+from phyz_ros.motion.feet import why_no_gait
 from phyz_ros.params.schema import Params
 from phyz_ros.sim.posing import centre_of_mass, contact_mounts, heading, world_poses
 
@@ -28,6 +30,8 @@ class Targets:
     com: Jet | None = None
     references: dict[str, Jet] = field(default_factory=dict)  # by the controller's names
     contacts: NDArray[np.bool_] | None = None  # the planned contact set
+    velocity: Array | None = None  # the walking command: forward, left, turn
+    push: Array | None = None  # one that starts now, as in `simulation.push`
 
 
 def ease(t: float, start: float, duration: float) -> Array:
@@ -49,6 +53,7 @@ class Scenario:
     """Stand still, on every contact, with the centre of mass at the stance's height."""
 
     duration = 5.0  # of a run whose length is not given, s
+    travels = False  # whether the robot may end up elsewhere
 
     def __init__(self, params: Params, robot: Robot, q: Array) -> None:
         """`q` is the configuration at time zero."""
@@ -138,11 +143,55 @@ class Press(Scenario):
         return Targets(None, references, self.all_closed)
 
 
+class Walk(Scenario):
+    """Send a steady walking command."""
+
+    duration, travels = 8.0, True
+
+    def __init__(self, params: Params, robot: Robot, q: Array) -> None:
+        super().__init__(params, robot, q)
+        if obstacle := why_no_gait(robot, params):
+            raise ParameterError(f"this robot cannot walk: {obstacle}")
+        world = params.simulation
+        easy = (0.11 if len(self.feet) == 2 else 0.3) * sqrt(9.81 * self.height)
+        speed = easy if world.speed is None else world.speed
+        self._velocity = np.array([speed, world.side_speed, world.turn_rate])
+
+    def __call__(self, t: float) -> Targets:
+        return Targets(contacts=self.all_closed, velocity=self._velocity)
+
+
+class Push(Walk):
+    """Stand, and be pushed forward and then to the left, harder than the feet alone can bear.
+
+    Where `simulation.push` is set, that is the only push.
+    """
+
+    _TIMES, _EXCESS = (1.0, 4.5), 1.3
+
+    def __init__(self, params: Params, robot: Robot, q: Array) -> None:
+        super().__init__(params, robot, q)
+        edges = [
+            (foot.translation - self.com)[:2] @ self.heading[:2, :2] + np.divide(c.size or 0, 2)
+            for foot, c in zip(self.feet, params.contacts.values(), strict=True)
+        ]
+        limits = np.max(edges, axis=0) * sqrt(9.81 / self.height)
+        self._pushes = {
+            round(t * params.rate): self._EXCESS * limits[axis] * np.eye(3)[axis]
+            for axis, t in enumerate(() if any(params.simulation.push) else self._TIMES)
+        }
+
+    def __call__(self, t: float) -> Targets:
+        return Targets(contacts=self.all_closed, push=self._pushes.get(round(t * self.params.rate)))
+
+
 SCENARIOS: dict[str, type[Scenario]] = {
     "stand": Scenario,
     "sway": Sway,
     "lift": Lift,
     "press": Press,
+    "walk": Walk,
+    "push": Push,
 }
 
 
@@ -152,6 +201,9 @@ def stages(names: str) -> list[type[Scenario]]:
     for name in listed:
         if name not in SCENARIOS:
             raise InputError(unknown("scenario", name, SCENARIOS))
+    for before, name in pairwise(listed):
+        if SCENARIOS[before].travels and not SCENARIOS[name].travels:
+            raise InputError(f"{name} cannot follow {before}, which moves the robot: put it first")
     return [SCENARIOS[name] for name in listed]
 
 

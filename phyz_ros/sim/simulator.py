@@ -138,7 +138,11 @@ class Simulator:
             self._in_flight.extend([self._held] * self._delay)
             world = self.params.simulation
             if any(world.push):
-                self.push(heading(self.robot, self.q) @ world.push, after=world.push_time)
+                self.shove(world.push, after=world.push_time)
+
+    def shove(self, velocity: ArrayLike, after: float = 0.0) -> None:
+        """As `push`, but forward, left and up from the robot's present heading."""
+        self.push(heading(self.robot, self.q) @ np.asarray(velocity), after)
 
     def push(self, velocity: ArrayLike, after: float = 0.0) -> None:
         """Push the base for `PUSH_DURATION`, by an impulse of the mass times `velocity` (world)."""

@@ -40,15 +40,25 @@ def is_running(pid):
         return False
 
 
-def test_g1_sways_and_lifts_a_foot_over_topics_out_of_reach_of_the_users_domain(probe):
+def test_g1_sways_lifts_a_foot_and_walks_over_topics_out_of_reach_of_the_users_domain(probe):
     joint_states = probe.listen("/joint_states", JointState)
     result = phyz("demo")
-    assert (result["ok"], result["fell"], result["cycles"]) == (True, False, 13_000)
+    assert (result["ok"], result["fell"], result["cycles"]) == (True, False, 21_000)
+    assert result["mean_speed"] * result["seconds"] > 1.8
     assert result["com_rms_mm"] < 2
     assert result["foot_lift_mm"] > 30
     assert 0 < result["crosscheck_error"] < 1e-8
     assert 0 < result["cycle_p50_us"] < result["latency_p99_us"]
     assert not joint_states
+
+
+@pytest.mark.parametrize(("robot", "speed"), [("go2", 1.0), ("g1", 0.4)])
+def test_it_walks_over_topics_on_its_own_estimator(private_ros, robot, speed):
+    settings = f"simulation.speed={speed}", "simulation.realistic=true", "estimation.base=imu"
+    options = [word for setting in settings for word in ("--set", setting)]
+    result = phyz("demo", robot, "--scenario", "walk", "--seconds", "6", *options)
+    assert (result["ok"], result["fell"]) == (True, False)
+    assert result["mean_speed"] == pytest.approx(speed, rel=0.15)
 
 
 def test_a_fall_is_a_failure(private_ros):

@@ -50,7 +50,7 @@ def test_feet_in_the_air_on_a_gantry_trip(preset, base):
     mujoco.mj_forward(model, data)
     loop.run(0.4)
     assert loop.pipeline.state == "fault"
-    loop.run(1.5)
+    loop.run(2.5)
     assert np.abs(loop.simulator.v[6:18]).max() < 0.5
 
 
