@@ -1,11 +1,13 @@
 """`Bag`: any recording, as a folder or a bare file, in MCAP, SQLite or ROS 1's format."""
 
+import heapq
 import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -72,8 +74,13 @@ class Bag:
     ) -> Iterator[Record]:
         """(topic, CDR bytes, time) in the order of time. `topics` picks topics and renames them."""
         names = {name: name for name in self.topics} if topics is None else topics
-        batches = (batch for file in self._files for batch in file.batches(names, start, stop))
-        return chain.from_iterable(map(_unpacked, batches))
+        each = [
+            chain.from_iterable(map(_unpacked, file.batches(names, start, stop)))
+            for file in self._files
+        ]
+        if any(later.start < file.end for file, later in pairwise(self._files)):
+            return heapq.merge(*each, key=itemgetter(2))
+        return chain.from_iterable(each)
 
     def _listed(self) -> list[Path]:
         """The files, with the numbers in their names in order."""

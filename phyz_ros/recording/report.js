@@ -5,7 +5,7 @@ const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00
 const RED = "#c62828";
 const ALL = "all";
 const colour = (k) => COLOURS[k % COLOURS.length];
-// Plotly reads tags, entities and %{...} in its strings.
+// Plotly reads tags, entities and %{...} in the strings that it shows.
 const text = (name) => name.replace(/[&<>%]/g, (c) => `&#${c.charCodeAt(0)};`);
 
 function floats(encoded) {
@@ -23,7 +23,8 @@ function unpack(run, number) {
   let at = 0;
   for (const [group, names] of run.groups) {
     const columns = names.map((name) => [name, { low: low.subarray(at, at + size), high: high.subarray(at, (at += size)) }]);
-    run.columns.set(group, new Map(columns.filter(([, column]) => column.high.some(Number.isFinite))));
+    const present = group === "error" ? (value) => value > 0 : Number.isFinite; // an idle task has none
+    run.columns.set(group, new Map(columns.filter(([, column]) => column.high.some(present))));
   }
   return run;
 }
@@ -50,7 +51,7 @@ function line(run, column, name, style, sign = 1) {
     y.push(sign * (falling ? high : low));
     if (run.to[k] > run.from[k] || high > low) { x.push(run.to[k]); y.push(sign * (falling ? low : high)); }
   }
-  return { x, y, name: text(name), mode: "lines", line: { width: 1.4, ...style }, hoverlabel: { namelength: -1 } };
+  return { x, y, name: text(name), meta: name, mode: "lines", line: { width: 1.4, ...style }, hoverlabel: { namelength: -1 } };
 }
 
 // A bar wherever `holds`. Its ends are marked, so that a single cycle stays in sight.
@@ -62,7 +63,7 @@ function bars(run, row, holds, color) {
     else x.push(run.from[k], run.to[k], null);
   }
   const marker = { symbol: "line-ns", size: 9, line: { color, width: 2 } };
-  return { x, y: x.map(() => row), mode: "lines+markers", line: { color, width: 12 }, marker, hoverinfo: "x", showlegend: false };
+  return { x, y: x.map(() => row), mode: "lines+markers", line: { color, width: 12 }, marker, hoverinfo: "x" };
 }
 
 // `second` is a group that is drawn dotted beside the first.
@@ -81,7 +82,7 @@ const timeline = (group, flickers) => () => {
   for (const name of namesOf(group, among)) for (const run of among) {
     const column = columnsOf(run, group).get(name), row = labels.length;
     if (!column || (!flickers && !peak(column))) continue;
-    labels.push(text(among.length > 1 ? `${name} (${runs.indexOf(run) + 1})` : name));
+    labels.push(text(among.length > 1 ? `${name} (${runs.indexOf(run) + 1})` : name) + " ");
     traces.push(bars(run, row, (k) => column.high[k] > 0, run.colour));
     if (flickers) traces.push(bars(run, row, (k) => column.high[k] > column.low[k], "#1c2430"));
   }
@@ -91,13 +92,10 @@ const timeline = (group, flickers) => () => {
 
 function torques(joint) {
   const { traces } = curves("torque", "recorded", "recorded")(joint);
-  shown().forEach((run, k) => {
-    const limit = columnsOf(run, "limit").get(joint);
-    for (const sign of limit ? [1, -1] : []) {
-      const trace = line(run, limit, "limit", { color: RED, dash: "dash", width: 1 }, sign);
-      traces.push({ ...trace, legendgroup: "limit", showlegend: !k && sign > 0 });
-    }
-  });
+  for (const run of shown()) {
+    const limit = columnsOf(run, "limit").get(joint), style = { color: RED, dash: "dash", width: 1 };
+    if (limit) traces.push(line(run, limit, "limit", style), line(run, limit, "limit", style, -1));
+  }
   return { traces };
 }
 
@@ -109,7 +107,7 @@ function share(run, joint) {
 function shares() {
   const joints = namesOf("torque"), x = joints.map((_, k) => k);
   return {
-    traces: shown().map((run) => ({ type: "bar", x, y: joints.map((joint) => share(run, joint)), name: text(run.label), marker: { color: run.colour }, hoverinfo: "y", showlegend: several })),
+    traces: shown().map((run) => ({ type: "bar", x, y: joints.map((joint) => share(run, joint)), meta: run.label, marker: { color: run.colour }, hoverinfo: "y" })),
     xaxis: { tickvals: x, ticktext: joints.map(text), automargin: true, fixedrange: true },
     yaxis: { range: [0, 1.02], tickformat: ".0%", fixedrange: true },
   };
@@ -118,25 +116,37 @@ function shares() {
 const charts = [];
 let range = whole;
 
+function legend(traces) {
+  const named = new Map(traces.filter((trace) => trace.meta).map((trace) => [trace.meta, trace.line ?? trace.marker]));
+  return [...named].map(([name, { color, dash }]) => {
+    const item = document.createElement("li"), sample = document.createElement("span");
+    sample.style.borderTop = `3px ${{ dot: "dotted", dash: "dashed" }[dash] ?? "solid"} ${color}`;
+    item.append(sample, name);
+    return item;
+  });
+}
+
 function draw(chart) {
   const { traces, xaxis, yaxis, height } = chart.build(chart.select?.value ?? ALL);
   chart.timed = !xaxis;
   chart.empty.hidden = traces.length > 0;
   chart.plot.hidden = !traces.length;
+  chart.legend.replaceChildren(...legend(traces));
   if (!traces.length) return;
   const faults = chart.timed ? shown().flatMap((run) => run.faults.slice(0, 50)) : [];
   Plotly.react(chart.plot, traces, {
     height: height ?? 300,
-    margin: { l: 240, r: 16, t: 16, b: 36 },
+    margin: { l: 280, r: 16, t: 16, b: 36 },
     font: { family: "system-ui, sans-serif", size: 12 },
     xaxis: xaxis ?? { range: [...range], ticksuffix: " s", zeroline: false },
     yaxis: { title: { text: chart.unit }, exponentformat: "e", ...yaxis },
-    showlegend: true,
-    legend: { xref: "container", x: 0, y: 1, font: { size: 11 } },
+    showlegend: false,
     shapes: faults.map((x) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color: RED, width: 1 } })),
   }, { responsive: true, displaylogo: false, doubleClick: "autosize", modeBarButtons: [["toImage", "zoom2d", "pan2d", "autoScale2d"]] });
-  if (!chart.listening) chart.plot.on("plotly_relayout", (change) => follow(chart, change));
+  if (chart.listening) return;
   chart.listening = true;
+  chart.plot.on("plotly_relayout", (change) => follow(chart, change));
+  chart.plot.on("plotly_click", ({ points }) => chart.clicked?.(points[0].x));
 }
 
 // Zooming one chart zooms the others.
@@ -159,25 +169,25 @@ function add(title, hint, unit, group, build, choices) {
     for (const choice of choices) chart.select.add(new Option(choice, choice));
   } else if (choices) chart.build = () => build(choices[0]);
   make("p", { className: "hint", textContent: hint });
-  chart.empty = make("p", { textContent: "None." });
-  chart.plot = make("div");
+  chart.empty = make("p", { textContent: "None.", hidden: true });
+  const frame = make("div", { className: "frame" });
+  chart.plot = frame.appendChild(document.createElement("div"));
+  chart.legend = frame.appendChild(Object.assign(document.createElement("ul"), { className: "legend" }));
   charts.push(chart);
-  draw(chart);
+  setTimeout(() => draw(chart)); // one at a time, so that the page answers meanwhile
   return chart;
 }
 
-const pick = (group, names = namesOf(group)) => (several ? [...names, ALL] : [ALL, ...names]);
+const pick = (group) => (several ? [...namesOf(group), ALL] : [ALL, ...namesOf(group)]);
 const joints = namesOf("torque"), load = (joint) => Math.max(...runs.map((run) => share(run, joint)));
-const errors = namesOf("error").filter((name) => runs.some((run) => columnsOf(run, "error").has(name) && peak(columnsOf(run, "error").get(name))));
 const overview = add("Peak torque", "As a share of each joint's limit. Click a bar to see that joint below.", "", "torque", shares);
 const torque = add("Torque", "Against its limit and, dotted, the recorded command. Red lines across are faults.", "N m", "torque", torques, joints);
 if (torque?.select) {
   torque.select.value = joints.reduce((most, joint) => (load(joint) > load(most) ? joint : most));
-  draw(torque);
-  if (!overview.plot.hidden) overview.plot.on("plotly_click", ({ points }) => { torque.select.value = joints[points[0].x]; draw(torque); });
+  overview.clicked = (k) => { torque.select.value = joints[k]; draw(torque); };
 }
 add("Difference from the recorded torques", "At the joint where it is largest.", "N m", "difference", curves("difference"), ["largest"]);
-add("Task errors", "The distance from each reference; for a posture, that of the worst joint.", "", "error", curves("error"), pick("error", errors));
+add("Task errors", "The distance from each reference; for a posture, that of the worst joint.", "", "error", curves("error"), pick("error"));
 add("Contact forces", "The normal force that the QP chose and, dotted, the measured one.", "N", "force", curves("force", "measured_force", "measured"), pick("force"));
 add("Cone margins", "1 is a force along the normal. At 0 the contact is about to slip or tip.", "", "margin", curves("margin"), pick("margin"));
 add("Contacts", "Closed, as the pipeline took them. Dark marks are switches within one span.", "", "closed", timeline("closed", true));
