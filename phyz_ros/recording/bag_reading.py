@@ -130,6 +130,8 @@ class Bag:
                     reader = zstandard.ZstdDecompressor().stream_reader(packed)
                     shutil.copyfileobj(reader, target)
                 except zstandard.ZstdError as error:
+                    if not target.tell():
+                        raise InputError(f"{label} cannot be read: {error}") from None
                     self._losses.append(f"{label} is damaged: {error}")
             path = plain
         if path.suffix == ".mcap":

@@ -59,7 +59,7 @@ def _retunes(data: bytes, node: str) -> list[dict[str, Any]]:
 def with_cycles(records: Iterable[Record], feed: Feed) -> Iterator[Record]:
     """Cycles and ticks where the node would run them. Joint states go to the feed from here.
 
-    A cycle waits for the other messages of its instant, so their order in the bag does not count.
+    Within one instant the order in the bag does not count: inputs, then the cycle, then commands.
     """
     pipeline, receive = feed.pipeline, feed.receive
     joints, period = pipeline.params.inputs.joint_topics, round(NANOSECONDS / pipeline.params.rate)
@@ -70,9 +70,11 @@ def with_cycles(records: Iterable[Record], feed: Feed) -> Iterator[Record]:
         topic, data, time = record
         if due and (time > due[1] or topic == due[0]):
             yield CYCLE.name, codec.EMPTY, due[1]
-            yield from commands
             next_tick = due[1] + 3 * period // 2
-            due, commands = None, []
+            due = None
+        if commands and time > commands[0][2]:
+            yield from commands
+            commands = []
         # Silence for longer than a stop takes would only repeat the same damping.
         last_tick = next_tick + 10 * NANOSECONDS
         while next_tick < time and not due and pipeline.sending:
@@ -81,13 +83,13 @@ def with_cycles(records: Iterable[Record], feed: Feed) -> Iterator[Record]:
         if topic in joints:
             if receive(topic, data, time):
                 due = topic, time
-        elif due and topic in COMMANDS:
+        elif topic in COMMANDS:
             commands.append(record)
         else:
             yield record
     if due:
         yield CYCLE.name, codec.EMPTY, due[1]
-        yield from commands
+    yield from commands
 
 
 def command_decoders(feed: Feed) -> dict[str, Callable[[bytes], Array]]:

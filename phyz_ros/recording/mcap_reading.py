@@ -67,7 +67,8 @@ class McapFile:
         self.start = self._spans[0].first if self._spans else None
         self.end = max((span.last for span in self._spans), default=None)
         if unread is not None:
-            kept = f"its first {(self.end - self.start) / 1e9:.3f} s" if self.end else "nothing"  # type: ignore[operator]
+            seconds = ((self.end or 0) - (self.start or 0)) / 1e9
+            kept = f"its first {seconds:.3f} s" if self._spans else "nothing"
             self.losses[
                 f"{label} is cut short at byte {path.stat().st_size - unread}: "
                 f"{kept} can be read, and all that followed is lost"
@@ -94,6 +95,8 @@ class McapFile:
                     spans.append(_Span(first, last, at, min(end, size) - at, True, end <= size))
                     end = min(end, size)
                 elif not opcode or end > size:
+                    if spans and (run := spans[-1]).offset + run.length == at and not run.chunked:
+                        spans[-1] = run._replace(length=run.length + len(head))  # see `_read`
                     break
                 elif opcode == Opcode.FOOTER:
                     return None
@@ -143,13 +146,15 @@ class McapFile:
         append, unpack, name_of, head = found.append, _MESSAGE.unpack_from, names.get, _MESSAGE.size
         try:
             data, at = _contents(file, span), 0
-            size = len(data)
+            size, message = len(data), int(Opcode.MESSAGE)
             while at + head <= size:
                 opcode, length, channel, time = unpack(data, at)
                 end = at + 9 + length
                 if end > size:
                     break
-                if opcode != 5:
+                if opcode != message:
+                    if not opcode:  # a power cut left zeros, which may begin in the last message
+                        return found[:-1]
                     self._learn(opcode, data[at + 9 : end])
                 elif (name := name_of(channel)) is not None:
                     append((name, data[at + head : end], time))

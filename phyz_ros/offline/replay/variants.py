@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from phyz_ros.errors import InputError, ParameterError
-from phyz_ros.params.loading import load_params, parse_overrides
+from phyz_ros.params.loading import load_params, load_settings, parse_overrides
 from phyz_ros.params.schema import Params
 
 MOST_RUNS = 500
@@ -44,17 +44,16 @@ def variants(
     found = []
     for source in sources:
         layers = [source] if Path(source).exists() else source.split("+")
+        if "robot.urdf" not in load_settings([*layers, *overlays], overrides) | dict.fromkeys(
+            names
+        ):
+            raise ParameterError(
+                f"{source} has no robot.urdf. If it is an overlay, write --overlay {source} "
+                f"or --params BASE+{source}: several --params are compared, not layered"
+            )
         for assignments in product(*axes):
             values = {**(overrides or {}), **parse_overrides(assignments)}
-            try:
-                params = load_params([*layers, *overlays], values)
-            except ParameterError as error:
-                if len(sources) == 1 or "robot.urdf: is required" not in str(error):
-                    raise
-                raise ParameterError(
-                    f"{source} is not a whole parameter file. Several --params are compared: "
-                    f"to layer it, write --overlay {source} or --params {sources[0]}+{source}"
-                ) from None
+            params = load_params([*layers, *overlays], values)
             named = [source] if len(sources) > 1 else []
             found.append(Variant(", ".join([*named, *assignments]), params))
     return found
