@@ -5,8 +5,10 @@ import logging
 import os
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
 import rclpy
@@ -22,6 +24,7 @@ from phyz_ros.params.loading import load_settings, ros_arguments
 from phyz_ros.params.schema import Params
 from phyz_ros.recording.codec import decode_string
 from phyz_ros.recording.topics import STRING
+from phyz_ros.ros.transport import shares_memory, udp_only
 from phyz_ros.ros.wire import LATCHED, Inbox, Outlet, RclError
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -49,6 +52,9 @@ def run(name: str, body: Callable[[Stop], int]) -> NoReturn:
     logging.basicConfig(format=f"[{name}] %(message)s")
     logging.getLogger("phyz_ros.compiled").setLevel(logging.INFO)
     stop = Stop()
+    folder = tempfile.TemporaryDirectory(prefix="phyz_")
+    if rclpy.get_rmw_implementation_identifier().startswith("rmw_fastrtps"):
+        os.environ.update(udp_only(os.environ, Path(folder.name, "fastdds.xml")))
     try:
         try:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -65,6 +71,7 @@ def run(name: str, body: Callable[[Stop], int]) -> NoReturn:
         for number in _SIGNALS:  # Python drops its handlers on the way out
             signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
+        folder.cleanup()
     sys.exit(status)
 
 
@@ -84,6 +91,11 @@ def node_params(node: Node, stop: Stop) -> Params:
 
     Without `robot.urdf`, this waits for the model on the topic `robot_description`.
     """
+    if shares_memory():
+        node.get_logger().warning(
+            "your Fast DDS settings use shared memory, through which a frozen process can block "
+            "the others: give this node UDP alone"
+        )
     name = node.get_fully_qualified_name()
     files, overrides = ros_arguments(sys.argv, name)
     if not files and not overrides:

@@ -48,7 +48,8 @@ class Watchdog:
         self._heartbeat = Outlet(node, WATCHDOG.name, WATCHDOG.type)
         self._period, self._timeout = round(NANOSECONDS / params.rate), takeover_time(params)
         self.armed = self.tripped = False
-        self._suspect = self._stopping = self._answer = False
+        self._suspected_at: int | None = None
+        self._stopping = self._answer = False
         self._commanded_at = self._sent_at = 0
         self._beat_at = self._collected_at = 0.0
 
@@ -84,18 +85,24 @@ class Watchdog:
         left = self._commanded_at + self._timeout - self._clock.now()
         if not self.armed or self._clock.simulated:
             return _POLL
-        return MILLISECOND if self._suspect else min(max(left, 0), _POLL)
+        return min(max(left, 0), _POLL) if self._suspected_at is None else MILLISECOND
 
     def _watch(self, now: int) -> None:
-        """Trip on the second look: after a stall of this process, commands may yet be queued."""
+        """Trip on a second look: after a stall of this process, commands may yet be queued.
+
+        A simulation must also have moved on, since in lockstep it does so only on a command.
+        """
         silence = now - self._commanded_at
         overdue = self.armed and silence >= self._timeout
-        if overdue and self._suspect:
-            self.armed, self.tripped = False, True
+        if not overdue:
+            self._suspected_at = None
+        elif self._suspected_at is None:
+            self._suspected_at = now
+        elif now - self._suspected_at >= 2 * self._period * self._clock.simulated:
+            self.armed, self.tripped, self._suspected_at = False, True, None
             self._damp(now)
             self._beat()
             self._log.error(f"no command for {silence / 1e6:.0f} ms: damping until reset")
-        self._suspect = overdue
 
     def _damp(self, now: int) -> None:
         joints = self._joints

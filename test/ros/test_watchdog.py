@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,6 +81,12 @@ def test_told_to_end_it_still_takes_over_from_a_controller_that_dies(guarded, pr
     watchdog.send_signal(signal.SIGINT)
     assert watchdog.wait(60) == 0
     wait_for(lambda: not any(probe.commands[-1].data), "zero torque")
+
+
+def test_neither_node_shares_a_lock_with_the_robots_driver(guarded):
+    for process in guarded[:2]:
+        assert "/dev/shm/fast" not in Path(f"/proc/{process.pid}/maps").read_text()
+        assert "shared memory" not in process.log()
 
 
 def test_it_loads_no_kernels():
