@@ -40,8 +40,8 @@ def stock_node(joints, priority):
     rclpy.spin(node)
 
 
-def measure(robot, cycles):
-    robot.wait_for_commands()
+def measure(robot, process, cycles):
+    robot.wait_for_commands(process)
     robot.run(1.0)
     latencies = np.empty(cycles)
     for cycle in range(cycles):
@@ -68,13 +68,12 @@ def main():
         options = [f"--stock-joints={len(robot.commands.names)}", f"--priority={given.priority}"]
         with subprocess.Popen([sys.executable, __file__, *options]) as process:
             try:
-                stock = measure(robot, given.cycles)
+                stock = measure(robot, process, given.cycles)
             finally:
                 process.kill()
         robot.run(0.5)
         nodes.start("watchdog")
-        nodes.start("controller")
-        ours = measure(robot, given.cycles)
+        ours = measure(robot, nodes.start("controller"), given.cycles)
         if robot.state != "active":
             raise SystemExit(f"the controller did not stay active: {robot.state}")
     fifo = bool(given.priority) and not robot.refused

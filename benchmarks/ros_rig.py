@@ -110,6 +110,7 @@ class StillRobot:
                 return True
         return False
 
-    def wait_for_commands(self):
-        if not self.run(600, until=bool):
-            raise SystemExit("no command came")
+    def wait_for_commands(self, process):
+        while not self.run(1.0, until=bool):
+            if process.poll() is not None:
+                raise SystemExit(f"the node ended with status {process.returncode}")

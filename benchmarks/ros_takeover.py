@@ -61,7 +61,7 @@ def main():
         nodes.start("watchdog")
         while len(results) < given.trials:
             controller = nodes.start("controller")
-            robot.wait_for_commands()
+            robot.wait_for_commands(controller)
             number = (signal.SIGKILL, signal.SIGSTOP)[len(results) % 2]
             delay, stale = trial(robot, controller, number, random.uniform(0.2, 0.5))
             if delay < 0:
