@@ -62,7 +62,7 @@ def with_hands(body: str, hand: str, wrists: Sequence[str]) -> Robot:
         for j in range(1, part.njoints):
             part.names[j] = f"hand{side}/{part.names[j]}"
         for k in range(1, part.nframes):
-            part.frames[k].name = f"hand{side}/{part.frames[k].name}"
+            part.frames[k].name = f"hand{side}/{k}/{part.frames[k].name}"
         model = pin.appendModel(model, part, model.getBodyId(wrist), pin.SE3.Identity())
     return Robot(model, ARMATURE)
 
