@@ -94,7 +94,7 @@ class Feed:
 
     def retune(self, time: int, changes: Mapping[str, Any], params: Params) -> None:
         """Change parameters, or raise. `params` is their result, validated outside the loop."""
-        self.pipeline.retune(self.seconds(time), params)
+        self.pipeline.retune(self.seconds(time), params, checked=True)
         if self.tap:
             self.tap(EVENT.name, _event("retune", {"changes": changes}), time)
 

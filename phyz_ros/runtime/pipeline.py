@@ -209,9 +209,13 @@ class Pipeline(Inputs):
         """Walk at these speeds, in m/s and rad/s. Repeat it within `gait.timeout`, or it stops."""
         self.motion.command_velocity(t + self.channels.set_back, forward, left, turn)
 
-    def retune(self, t: float, params: Params) -> None:
-        """Take new tunable values, all or nothing. Their effect on the torque fades in."""
-        require_tunable(self.params, params)
+    def retune(self, t: float, params: Params, checked: bool = False) -> None:
+        """Take new tunable values, all or nothing. Their effect on the torque fades in.
+
+        `checked` says that `params` came from `change`, which spares the loop a comparison.
+        """
+        if not checked:
+            require_tunable(self.params, params)
         self.controller.retune(params)
         self.params = params
         self._tune()
