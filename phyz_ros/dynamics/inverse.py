@@ -54,8 +54,11 @@ def invert(s: Inversion, inverse: Matrix, A: Matrix, n: int, floor: Any) -> Any:
 
 
 @kernel
-def _rank_factor(s: Inversion, Lt: Matrix, rest: Matrix, n: int, floor: Any) -> None:
-    """W = L L^T by Cholesky with diagonal pivoting. Columns of L past the rank of W are zero."""
+def _rank_factor(s: Inversion, Lt: Matrix, rest: Matrix, n: int, floor: Any) -> int:
+    """W = L L^T by Cholesky with diagonal pivoting. Returns the number of columns of L.
+
+    That is the rank of W. A trace cannot stop there, and gets zeros in the columns past it.
+    """
     for i in range(n):
         s.scale[i] = 1.0 / (s.matrix[i, i] + floor)
         for j in range(0, n, LANES):
@@ -67,6 +70,8 @@ def _rank_factor(s: Inversion, Lt: Matrix, rest: Matrix, n: int, floor: Any) -> 
             better = ratio > best
             best, chosen = select(better, ratio, best), select(better, 1.0 * i, chosen)
             pivot = select(better, rest[i, i], pivot)
+        if surely(chosen < 0.0):
+            return k
         scale = 1.0 / np.sqrt(pivot)
         for j in range(0, n, LANES):
             column = splat(0.0)
@@ -76,6 +81,7 @@ def _rank_factor(s: Inversion, Lt: Matrix, rest: Matrix, n: int, floor: Any) -> 
         for i in range(n):
             for j in range(0, n, LANES):
                 rest[i, lanes(j)] = rest[i, lanes(j)] - Lt[k, lanes(j)] * Lt[k, i]
+    return n
 
 
 @kernel
@@ -85,14 +91,14 @@ def pseudo_invert(s: Inversion, n: int) -> bool:
     if surely(invert(s, s.inverse, s.matrix, n, floor) > 1e-6):
         return False
     Lt, L, gram = s.first, s.second, s.inverse
-    _rank_factor(s, Lt, s.second, n, floor)
-    transpose(L, Lt, n, n)
-    transposed_product(gram, L, L, n, n, n, 1.0, False)
-    for k in range(n):
+    rank = _rank_factor(s, Lt, s.second, n, floor)
+    transpose(L, Lt, rank, n)
+    transposed_product(gram, L, L, rank, n, rank, 1.0, False)
+    for k in range(rank):
         gram[k, k] = select(gram[k, k] > 0.0, gram[k, k], 1.0)
-    invert(s, gram, gram, n, 0.0)
-    product(s.second, gram, Lt, n, n, n, 1.0, False)
-    transposed_product(s.inverse, s.second, s.second, n, n, n, 1.0, False)
+    invert(s, gram, gram, rank, 0.0)
+    product(s.second, gram, Lt, rank, rank, n, 1.0, False)
+    transposed_product(s.inverse, s.second, s.second, n, rank, n, 1.0, False)
     return True
 
 
