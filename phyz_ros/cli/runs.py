@@ -141,7 +141,7 @@ def _print_table(runs: Sequence["Run"]) -> None:
     names = figure_names(runs)
     width = max(map(len, names), default=0)
     print(*(run.label for run in runs), sep="\n")
-    for first in range(0, len(runs), 6):
+    for first in range(0, len(runs) if names else 0, 6):
         some = runs[first : first + 6]
         rows = [(name, [readable(run.figures.get(name)) for run in some]) for name in names]
         print()

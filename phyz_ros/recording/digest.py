@@ -34,7 +34,7 @@ class Digest:
         self._envelope = Envelope(width, points, round(1e9 / playback.pipeline.params.rate))
         self._recent: deque[Array] = deque()
         self._before_fault: Array | None = None
-        self.cycles = self._solved_for = self._unsolved = self._compared = 0
+        self.cycles = self._solved_for = self._unsolved = self._compared = self._cut = 0
         self._torque_squares = self._difference_squares = 0.0
         self._error_squares = np.zeros(len(names["error"]))
         self._times = np.zeros(len(_MICROSECONDS) + 1, dtype=np.int64)
@@ -48,6 +48,7 @@ class Digest:
         self._torque_squares += float(np.square(columns["torque"]).mean(axis=1).sum())
         differences = np.square(columns["torque"] - columns["recorded"]).mean(axis=1)
         self._compared += int(np.count_nonzero(~np.isnan(differences)))
+        self._cut = int(np.isnan(differences[-1]))  # a bag may end between a cycle and its command
         self._difference_squares += float(np.nansum(differences))
         if block.controlling:
             self._solved_for += len(rows)
@@ -90,9 +91,10 @@ class Digest:
         share = np.divide(size, most["limit"], np.zeros_like(size), where=most["limit"] > 0)
         figures: dict[str, Any] = {"cycles": self.cycles, "seconds": float(time)}
         if self._compared:
+            paired = self._compared + self._cut == self.cycles and not unmatched
             largest = float(np.fmax.reduce(most["difference"], axis=None))
             figures |= {
-                "identical": largest == 0 and self._compared == self.cycles and not unmatched,
+                "identical": largest == 0 and paired,
                 "difference_max": largest,
                 "difference_rms": (self._difference_squares / self._compared) ** 0.5,
             }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from time import perf_counter
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ class Selection:
 
 
 class Event(NamedTuple):
-    """`kind` is "fault" or one of the feed's actions."""
+    """`kind` is "fault", "earlier fault" or one of the feed's actions."""
 
     seconds: float  # from the bag's first message
     kind: str
@@ -61,6 +62,9 @@ class Playback:
     At that moment `cycled` says which of the two it was, `command` and `feed.output` are what the
     pipeline sent, and `pipeline` holds the rest, such as `controller.state` and
     `channels.measured`. `recorded` is the latest of the bag's own commands.
+
+    A bag with activations is played unseen up to the selection's start, so that the torques are
+    those of a whole replay.
 
     It ends at a fault unless `keep_going`. With `control` off the pipeline is never activated, so
     it only assembles inputs and estimates, no fault ends it, and `recorded` is the command that
@@ -79,6 +83,7 @@ class Playback:
         self.bag, self._keep_going, self._control = bag, keep_going, control
         self._wiring = connect(bag, params, selection.remap, selection.namespace)
         self.start, self._stop = selection.times(bag)
+        self._first = self.start  # of the records that are played, which may be unseen
         self._commanded = not COMMANDS.keys().isdisjoint(self._wiring.names.values())
         if control and params.compensation.disturbance and not self._commanded:
             self._wiring.remarks.append(
@@ -93,6 +98,8 @@ class Playback:
         self.command: bytes | None = None
         self.recorded: Record | None = None
         self.on_recorded: Callable[[Record], None] | None = None
+        self.on_progress: Callable[[float], None] | None = None  # takes the share played
+        self._progress_due = 0
         self.events: list[Event] = []
         self.faults, self.ended_by_fault = 0, False
         self.refused: dict[str, str] = {}  # the first reason why a message on a topic was dropped
@@ -109,14 +116,10 @@ class Playback:
         refusals = [
             f"a message on {topic} was dropped: {why}" for topic, why in self.refused.items()
         ]
-        return self.bag.losses + self._wiring.remarks + refusals
+        return self.bag.losses + _of_flight(self.bag.note) + self._wiring.remarks + refusals
 
     def seconds(self, time: int) -> float:
         return (time - self.bag.start) / NANOSECONDS
-
-    def share(self, time: int) -> float:
-        """How much has been played at `time`, from 0 to 1."""
-        return (time - self.start) / max(min(self._stop, self.bag.end) - self.start, 1)
 
     def why_silent(self) -> str:
         """For a playback that has ended without a command."""
@@ -134,9 +137,12 @@ class Playback:
             return None
 
     def __iter__(self) -> Iterator[int]:
+        self._begin()
+        return dropwhile(lambda time: time < self.start, self._play())
+
+    def _play(self) -> Iterator[int]:
         refused, measured, beats = self.feed.refused, self._measured, (CYCLE.name, TICK.name)
         receive, running = self.feed.receive, None
-        self._begin()
         for record in self._records():
             topic, data, time = record
             if topic in measured:
@@ -161,7 +167,7 @@ class Playback:
                     yield self._conclude(time)
             elif not commanded:
                 self._instruct(record)
-            elif self.on_recorded:
+            elif self.on_recorded and time >= self.start:
                 self.on_recorded(record)
         if running is not None:
             yield self._conclude(running)
@@ -179,11 +185,16 @@ class Playback:
         pipeline.prepare()
         if pipeline.state is not State.ACTIVE or self._tolerance is not None:
             self._watch(time)
+        if self.on_progress and time >= self._progress_due:
+            self._progress_due = time + NANOSECONDS
+            self.on_progress(
+                (time - self._first) / max(min(self._stop, self.bag.end) - self._first, 1)
+            )
         return time
 
     def _records(self) -> Iterator[Record]:
         names = self._wiring.names
-        records = self.bag.messages(names, self.start, self._stop)
+        records = self.bag.messages(names, self._first, self._stop)
         if {STATE.name, PARAMETER_EVENTS.name} & set(names.values()):
             records = with_events(records, self._wiring.node)
         return records if CYCLE.name in names.values() else with_cycles(records, self.feed)
@@ -202,7 +213,8 @@ class Playback:
         self._switched = any(map(_activates, earlier.records)) or any(
             map(_activates, self._read({EVENT.name, STATE.name}))
         )
-        if self.start > self.bag.start:
+        self._first = self.bag.start if self._switched and self._control else self.start
+        if self._first > self.bag.start:
             for record in self._read(known | {STATE.name, PARAMETER_EVENTS.name}, self.start):
                 earlier.add(record)
         for record in earlier.records:
@@ -250,7 +262,9 @@ class Playback:
             self._retry = None
         elif self._retry is None:
             self._retry = time + _RETRY
-            if pipeline.sending:
+            if time < self.start:
+                self._log(time, "earlier fault", pipeline.reason)
+            elif pipeline.sending:
                 self.faults += 1
                 self.ended_by_fault |= not self._keep_going
                 self._log(time, "fault", pipeline.reason)
@@ -275,6 +289,16 @@ class Playback:
     def _log(self, time: int, kind: str, detail: str) -> None:
         if len(self.events) < MOST_EVENTS or (self.faults == 1 and kind == "fault"):
             self.events.append(Event(self.seconds(time), kind, detail))
+
+
+def _of_flight(note: Mapping[str, str]) -> list[str]:
+    remarks = [f"this flight record ends in: {note['fault']}"] if "fault" in note else []
+    if any(map(_activates, load_backlog(note.get("backlog", "[]")))):
+        remarks.append(
+            "the record begins in mid-run, where the estimators and the gait start afresh: "
+            "the robot got the recorded torques, and the replayed ones may differ"
+        )
+    return remarks
 
 
 def _activates(record: Record) -> bool:

@@ -86,15 +86,19 @@ class Recorder:
 
     def drain(self) -> None:
         """Pass the records on, at once if there is a new fault. Call it when the command is out."""
-        faulted = self._feed.pipeline.state is State.FAULT
-        if self._scribe and (faulted is not self._faulted or monotonic() >= self._due):
-            self._send_batch(faulted and not self._faulted, self._feed.pipeline.sending)
-            self._faulted, self._due = faulted, monotonic() + _PERIOD
+        pipeline = self._feed.pipeline
+        changed = (pipeline.state is State.FAULT) is not self._faulted
+        if self._scribe and (changed or monotonic() >= self._due):
+            self._send_batch(pipeline.sending)
 
-    def _send_batch(self, fault: bool, driving: bool) -> None:
+    def _send_batch(self, driving: bool) -> None:
+        pipeline = self._feed.pipeline
+        faulted = pipeline.state is State.FAULT
+        fault = (pipeline.reason or "a fault") if faulted and not self._faulted else ""
         batch: Batch = self._records, fault, driving
         self._send(batch)
         self._records.clear()
+        self._faulted, self._due = faulted, monotonic() + _PERIOD
 
     def _send(self, message: Any) -> None:
         self._unsent += pickle.dumps(message)
@@ -124,7 +128,7 @@ class Recorder:
         scribe, deadline = self._scribe, monotonic() + _PATIENCE
         if scribe is None:
             return
-        self._send_batch(self._feed.pipeline.state is State.FAULT and not self._faulted, False)
+        self._send_batch(driving=False)
         while self._unsent and monotonic() < deadline:
             select.select([], [self._pipe], [], 0.1)
             self._write()

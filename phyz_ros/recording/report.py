@@ -59,8 +59,13 @@ def write_report(path: Path, title: str, runs: Sequence[Run], closed_loop: bool)
         script=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
         version=__version__,
     )
-    with writing(path), open(path, "x", encoding="utf-8", errors="replace") as file:
-        file.write(page)
+    with writing(path):
+        path.touch(exist_ok=False)
+        try:
+            path.write_text(page, encoding="utf-8", errors="replace")
+        except BaseException:
+            path.unlink()  # half a page shows nothing
+            raise
 
 
 def _data(run: Run) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from phyz_ros.recording.bag_writing import BagWriter, Topics
 from phyz_ros.recording.codec_cdr import NANOSECONDS
 from phyz_ros.recording.mcap_reading import Record
 
-Batch = tuple[list[Record], bool, bool]  # records; a fault came with them; commands are going out
+Batch = tuple[list[Record], str, bool]  # records; the reason of a new fault; commands are going out
 
 _SYNC_PERIOD = 1.0  # s
 _MOST_HELD = 1 << 28  # bytes, should the node's clock stand still
@@ -63,10 +63,10 @@ class FlightRecorder:
                 if record[0] not in self._orders.passing:
                     self._backlog.add(record)
 
-    def write(self) -> None:
+    def write(self, fault: str) -> None:
         orders, stem = self._orders, time.strftime("phyz_fault_%Y-%m-%d_%H-%M-%S")
         paths = (orders.flight_folder / (f"{stem}_{n}" if n > 1 else stem) for n in count(1))
-        note = orders.note | {"backlog": self._backlog.dumps()}
+        note = orders.note | {"backlog": self._backlog.dumps(), "fault": fault}
         try:
             path = next(path for path in paths if not path.exists())
             with BagWriter(path, orders.topics, note, orders.params) as bag:
@@ -76,7 +76,7 @@ class FlightRecorder:
         except (PhyzError, OSError) as error:
             _log.error("no flight record: %s", error)
         else:
-            _log.warning("the last seconds are in a bag: phyz replay %s -o OUT", path)
+            _log.warning("the last seconds are in a bag: phyz replay %s --keep-going -o OUT", path)
 
 
 class _Run:
@@ -129,11 +129,11 @@ def main() -> None:
         run, driving = _Run(orders), False
         flight = FlightRecorder(orders) if orders.flight_seconds else None
         for records, fault, driving in messages:  # noqa: B007
-            run.add(records, fault)
+            run.add(records, bool(fault))
             if flight:
                 flight.add(records)
                 if fault:
-                    flight.write()
+                    flight.write(fault)
         run.close()
-        if flight and driving:  # the controller died with the robot in its hands
-            flight.write()
+        if flight and driving:
+            flight.write("the controller died while it drove the robot")

@@ -64,6 +64,7 @@ def published(sway):
         ("go2", "sway", 0.5, {"estimation.base": "imu", "estimation.contacts": "wrenches"}),
         ("g1", "sway", 0.5, {"simulation.delay": 0.002, "actuation.delay": 0.002}),
         ("go2", "stand", 0.1, {"simulation.crouch": 0.1, "output.mode": "joint_state"}),
+        ("go2", "walk", 2.0, {}),
         ("panda", "press", 0.5, {}),
     ],
 )
@@ -153,11 +154,10 @@ def test_a_binding_limit_is_shown_at_its_joint(sway, tmp_path):
     assert run.figures["torque_peak_share"] == pytest.approx(1)
 
 
-def test_a_time_range_keeps_the_gains_and_references_from_before_it(sway, tmp_path):
+def test_a_time_range_has_the_torques_of_the_whole_replay(sway, tmp_path):
     run = replay(sway, GO2, tmp_path, Options(Selection(1.0, 1.5)))
-    assert run.figures["cycles"] == 500
-    assert [event.kind for event in run.events] == ["activate", "retune"]
-    assert torques(tmp_path / "bag") == pytest.approx(torques(sway, COMMANDS)[1000:1500], abs=0.5)
+    assert run.figures["identical"]
+    assert np.array_equal(torques(tmp_path / "bag"), torques(sway, COMMANDS)[1000:1500])
     with pytest.raises(InputError, match=r"lasts 1\.999 s"):
         replay(sway, GO2, options=Options(Selection(5.0)))
 
@@ -170,7 +170,7 @@ def test_after_a_power_loss_what_is_intact_replays(sway, tmp_path):
     found = torques(tmp_path / "bag")
     assert 1100 < len(found) < 1500
     assert np.array_equal(found, torques(sway, COMMANDS)[: len(found)])
-    assert not run.failure
+    assert (run.failure, run.figures["identical"]) == ("", True)
     assert "metadata.yaml is missing" in run.remarks[0]
     assert f"cut short at byte {len(whole) * 2 // 3}: its first 1." in run.remarks[1]
 
@@ -248,6 +248,16 @@ def test_another_recorder_s_parameter_events_count_and_its_order_does_not(publis
     assert (run.figures["cycles"], run.figures["identical"]) == (1000, True)
 
 
+def test_with_no_activation_a_time_range_starts_there_with_the_earlier_gains(published, tmp_path):
+    event = "/parameter_events", EPOCH, parameter_event("/phyz_controller", "tasks.com.kp", 70.0)
+    path = outside.write(tmp_path / "in", [event, *published])
+    run = replay(path, GO2, tmp_path / "event", Options(Selection(0.6)))
+    assert run.figures["cycles"] == 400
+    path = outside.write(tmp_path / "plain", published)
+    replay(path, change(GO2, {"tasks.com.kp": 70.0}), tmp_path / "set", Options(Selection(0.6)))
+    assert np.array_equal(torques(tmp_path / "event/bag"), torques(tmp_path / "set/bag"))
+
+
 def test_another_recorder_s_activations_count(published, tmp_path):
     states = {0: "inactive", 300: "active", 600: "stopping"}
     messages = published + [
@@ -288,11 +298,12 @@ def test_joints_of_another_robot_are_named_and_nothing_is_written(sway, tmp_path
 
 def test_ctrl_c_leaves_the_cycles_so_far(sway, tmp_path):
     def press(share):
-        raise KeyboardInterrupt
+        if share > 0.5:
+            raise KeyboardInterrupt
 
     run = replay(sway, GO2, tmp_path, replace(KEEP_GOING, csv=True), press)
-    assert (run.failure, run.figures["cycles"]) == ("interrupted", 1024)
-    assert np.array_equal(torques(tmp_path / "bag"), torques(sway, COMMANDS)[:1024])
+    assert (run.failure, run.figures["cycles"]) == ("interrupted", 1000)
+    assert np.array_equal(torques(tmp_path / "bag"), torques(sway, COMMANDS)[:1000])
 
 
 def test_overlays_are_layered_and_params_are_compared(tmp_path):

@@ -1,5 +1,9 @@
 """What the node records, and its flight recorder."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
@@ -9,6 +13,8 @@ from geometry_msgs.msg import PoseStamped
 from ros_probes import HARDWARE_ORDER, ROBOT, START_UP, Stand, assert_damps, wait_for
 from std_msgs.msg import Bool
 
+from phyz_ros.offline.replay.run import replay
+from phyz_ros.params.dump import dump_values
 from phyz_ros.params.loading import load_params
 from phyz_ros.recording.bag_reading import Bag
 from phyz_ros.recording.playback import Playback
@@ -87,5 +93,20 @@ def test_the_flight_recorder_leaves_the_last_seconds(start, probe, tmp_path, end
     playback, torques = replayed(path)
     assert playback.seconds(playback.bag.end) == pytest.approx(1.0, abs=0.5)
     assert playback.faults == (end == "fault")
+    assert ("died" in playback.remarks[0]) == (end == "kill")
     # The reference and the gain were both given before the bag begins.
     assert torques[len(torques) // 2] == pytest.approx(leaning, abs=1e-3)
+
+
+def test_the_demo_records_under_an_overlay_and_writes_the_report(private_ros, tmp_path):
+    pytest.importorskip("mujoco", reason="MuJoCo is not installed")
+    (tmp_path / "slow.yaml").write_text(dump_values({"rate": 500.0}))
+    options = ["--scenario", "sway", "--seconds", "1", "--overlay", "slow.yaml", "--record", "bag"]
+    command = [sys.executable, "-m", "phyz_ros.cli", "demo", "go2", *options, "--json"]
+    result = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True)
+    report = json.loads(result.stdout.splitlines()[-1])
+    assert report["cycles"] == 500
+    assert "Demo of go2" in (tmp_path / report["report"]).read_text()
+    run = replay(tmp_path / "bag", load_params(tmp_path / "bag/params.yaml"))
+    assert run.figures["cycles"] > 500
+    assert run.figures["identical"]

@@ -60,10 +60,8 @@ def replay(
                     files.append(CycleTable(folder / "cycles.csv", playback, trace.names))
             for file in files:
                 file.add(block)
-            if progress:
-                progress(playback.share(int(block.times[-1])))
 
-        matrices = options.matrices
+        matrices, playback.on_progress = options.matrices, progress
         trace = Trace(playback, sink, matrices)
         digest = Digest(playback, trace.names, options.points)
         try:
