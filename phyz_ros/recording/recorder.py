@@ -42,10 +42,7 @@ _used: set[Path] = set()  # a node that is configured again records beside its l
 
 
 class Recorder:
-    """Becomes the tap of a new feed, if `recording` asks for a bag or for flight records.
-
-    Make it before the process takes a real-time priority, which the scribe would inherit.
-    """
+    """Becomes the tap of a new feed, if `recording` asks for a bag or for flight records."""
 
     def __init__(self, feed: Feed, resolve: Callable[[str], str] = full_name) -> None:
         params, self._feed = feed.pipeline.params, feed

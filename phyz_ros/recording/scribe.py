@@ -4,6 +4,7 @@ It reads its `Orders` and then batches from its standard input, and ends when th
 """
 
 import logging
+import os
 import pickle
 import signal
 import sys
@@ -124,6 +125,7 @@ def main() -> None:
     logging.basicConfig(format="[phyz_recorder] %(message)s")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # the controller's stop is still to be recorded
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))  # whatever the controller has
     messages = _messages(sys.stdin.buffer)
     for orders in messages:
         run, driving = _Run(orders), False

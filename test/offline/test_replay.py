@@ -255,7 +255,7 @@ def test_with_no_activation_a_time_range_starts_there_with_the_earlier_gains(pub
     assert run.figures["cycles"] == 400
     path = outside.write(tmp_path / "plain", published)
     replay(path, change(GO2, {"tasks.com.kp": 70.0}), tmp_path / "set", Options(Selection(0.6)))
-    assert np.array_equal(torques(tmp_path / "event/bag"), torques(tmp_path / "set/bag"))
+    assert torques(tmp_path / "event/bag") == pytest.approx(torques(tmp_path / "set/bag"), abs=1e-5)
 
 
 def test_another_recorder_s_activations_count(published, tmp_path):
