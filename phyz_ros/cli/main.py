@@ -13,6 +13,7 @@ import typer
 from phyz_ros import __version__
 from phyz_ros.cli.check import check
 from phyz_ros.cli.demo import demo
+from phyz_ros.cli.identify import identify
 from phyz_ros.cli.init import init
 from phyz_ros.cli.replay import replay
 from phyz_ros.cli.sim import sim
@@ -23,6 +24,7 @@ app.command()(demo)
 app.command()(init)
 app.command()(sim)
 app.command()(check)
+app.command()(identify)
 app.command()(replay)
 
 

@@ -24,7 +24,7 @@ class Estimator:
     def __init__(
         self, estimate: Estimate, robot: Robot, params: Params, asked: Array, sent: Array
     ) -> None:
-        self.estimate = estimate
+        self.estimate, self.sent = estimate, sent
         self._retunes = [estimate.retune]
         base, source = self._base(robot, params), params.estimation.contacts
         if params.contacts and source in ("wrenches", "torques"):

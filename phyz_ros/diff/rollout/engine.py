@@ -1,5 +1,7 @@
 """`Engine`: checks a rollout's inputs, runs the two passes, and reads the gradients out."""
 
+from functools import lru_cache
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -55,7 +57,8 @@ class ConvexAdjointError(RolloutError):
 
 def number(name: str, value: float, least: float = -np.inf, most: float = np.inf) -> float:
     """A finite number within these bounds."""
-    checked = float(finite_array(name, value, ()))
+    plain = isinstance(value, float) and isfinite(value)
+    checked = value if plain else float(finite_array(name, value, ()))
     if not least <= checked <= most:
         bounds = f"from {least:g} to {most:g}" if most < np.inf else f"at least {least:g}"
         raise InputError(f"{name} must be {bounds}, and is {checked:g}")
@@ -76,6 +79,15 @@ def read_vertices(contact: ContactSetup) -> list[Array]:
                 f"the vertices of {mesh.frame!r} must have shape (count, 3), not {array.shape}"
             )
     return arrays
+
+
+@lru_cache(maxsize=16)
+def _axes_of(*normal: float) -> Array:
+    """Two tangents and the unit normal, each twice over."""
+    if not any(normal):
+        raise InputError("the ground's normal cannot be zero")
+    tangents = np.linalg.svd([normal])[2][1:]
+    return np.tile([*tangents, np.divide(normal, np.linalg.norm(normal))], 2)
 
 
 class Engine:
@@ -113,11 +125,7 @@ class Engine:
         ground.stiffness = number("the ground's stiffness", plane.stiffness, 0)
         ground.damping = number("the ground's damping", plane.damping, 0)
         normal = finite_array("the ground's normal", plane.normal, (3,))
-        if not normal.any():
-            raise InputError("the ground's normal cannot be zero")
-        normal /= np.linalg.norm(normal)
-        tangents = np.linalg.svd(normal[None])[2][1:]
-        ground.axes[:, :3] = ground.axes[:, 3:6] = [*tangents, normal]
+        ground.axes[:, :6] = _axes_of(*normal.tolist())
         if vertices:
             local = np.concatenate(vertices)[:, None] @ self._mounts[:, :3]
             ground.vertex[:] = local[:, 0] + self._mounts[:, 3]

@@ -1,0 +1,1 @@
+"""Fitting a payload, links' inertias and joint friction to a recording."""
