@@ -139,7 +139,7 @@ function draw(chart) {
     margin: { l: 280, r: 16, t: 16, b: 36 },
     font: { family: "system-ui, sans-serif", size: 12 },
     xaxis: xaxis ?? { range: [...range], ticksuffix: " s", zeroline: false },
-    yaxis: { title: { text: chart.unit }, exponentformat: "e", ...yaxis },
+    yaxis: { title: { text: chart.unit }, exponentformat: "e", minexponent: 6, ...yaxis },
     showlegend: false,
     shapes: faults.map((x) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color: RED, width: 1 } })),
   }, { responsive: true, displaylogo: false, doubleClick: "autosize", modeBarButtons: [["toImage", "zoom2d", "pan2d", "autoScale2d"]] });

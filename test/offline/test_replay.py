@@ -249,13 +249,15 @@ def test_another_recorder_s_parameter_events_count_and_its_order_does_not(publis
 
 
 def test_with_no_activation_a_time_range_starts_there_with_the_earlier_gains(published, tmp_path):
-    event = "/parameter_events", EPOCH, parameter_event("/phyz_controller", "tasks.com.kp", 70.0)
-    path = outside.write(tmp_path / "in", [event, *published])
-    run = replay(path, GO2, tmp_path / "event", Options(Selection(0.6)))
-    assert run.figures["cycles"] == 400
-    path = outside.write(tmp_path / "plain", published)
-    replay(path, change(GO2, {"tasks.com.kp": 70.0}), tmp_path / "set", Options(Selection(0.6)))
-    assert torques(tmp_path / "event/bag") == pytest.approx(torques(tmp_path / "set/bag"), abs=1e-5)
+    def run(name, recorded, given):
+        event = "/parameter_events", EPOCH, parameter_event("/phyz_controller", *recorded)
+        path = outside.write(tmp_path / f"{name}_in", [event, *published])
+        replay(path, change(GO2, given), tmp_path / name, Options(Selection(0.6)))
+        return torques(tmp_path / name / "bag")
+
+    by_event = run("event", ("tasks.com.kp", 70.0), {})
+    assert len(by_event) == 400
+    assert np.array_equal(by_event, run("set", ("safety.max_tilt", 1.0), {"tasks.com.kp": 70.0}))
 
 
 def test_another_recorder_s_activations_count(published, tmp_path):
