@@ -43,7 +43,7 @@ class Digest:
         columns, playback = block.columns, self._playback
         seconds = (block.times - playback.bag.start)[:, None] * 1e-9
         rows = np.hstack([seconds, *(columns[group] for group in self._names)])
-        self._envelope.add(block.times - playback.start, rows)
+        self._envelope.add(block.times, rows)
         self.cycles += len(rows)
         self._torque_squares += float(np.square(columns["torque"]).mean(axis=1).sum())
         differences = np.square(columns["torque"] - columns["recorded"]).mean(axis=1)

@@ -15,9 +15,13 @@ class Envelope:
     def __init__(self, columns: int, size: int, width: int) -> None:
         self._low, self._high = np.full((2, size + size % 2, columns), np.nan)
         self._width = width
+        self._origin: int | None = None
 
     def add(self, times: Integers, rows: Array) -> None:
-        """`times` are from zero on, and never fall."""
+        """`times` never fall."""
+        if self._origin is None:
+            self._origin = int(times[0])
+        times = times - self._origin
         sides = (self._low, np.fmin), (self._high, np.fmax)
         half = len(self._low) // 2
         while times[-1] // self._width >= len(self._low):

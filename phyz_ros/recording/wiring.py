@@ -121,6 +121,12 @@ def connect(bag: Bag, params: Params, remap: Mapping[str, str], namespace: str |
     if CYCLE.name in names.values():
         names = {k: v for k, v in names.items() if v not in (STATE.name, PARAMETER_EVENTS.name)}
     remarks = [f"ignored: {complaint(t)}" for t in wanted if kind(t) not in (None, t.type)]
+    count, seconds = bag.topics[present[place(needed[-1])]][1], (bag.end - bag.start) / 1e9
+    foreign = CYCLE.name not in names.values() and len(params.inputs.joint_topics) == 1
+    if foreign and seconds > 1 and not 0.7 < count / seconds / params.rate < 1.4:
+        remarks.append(
+            f"joint states come at {count / seconds:.0f} Hz, but `rate` is {params.rate:g}"
+        )
     return Wiring(names, place(STATE).removesuffix("/state"), remarks)
 
 

@@ -221,6 +221,8 @@ def test_those_three_sensors_of_a_moving_robot_give_the_torques_that_moved_it(sw
         if topic in every and time // MS % every[topic] == 0
     ]
     replay(outside.write(tmp_path / "in", messages), params, tmp_path)
+    slow = replay(tmp_path / "in", params.model_copy(update={"rate": 500.0}))
+    assert "joint states come at 1001 Hz, but `rate` is 500" in slow.remarks
     expected = torques(tmp_path / "run", COMMANDS)
     assert np.ptp(expected, axis=0).max() > 1.5
     assert np.abs(torques(tmp_path / "bag") - expected)[50:].max() < 0.15

@@ -8,7 +8,7 @@ def test_an_hour_keeps_each_spike_at_its_time_in_a_fixed_number_of_points():
     for first in range(0, 3_600_000, 6000):
         steps = np.arange(first, first + 6000)
         values = sum(value * (steps == step) for step, value in spikes.items())
-        envelope.add(steps * 10**6, np.column_stack([steps, values]))
+        envelope.add(10**18 + steps * 10**6, np.column_stack([steps, values]))
     low, high = envelope.bounds()
     assert 1024 <= len(low) <= 2048
     spiked = np.flatnonzero(low[:, 1] + high[:, 1])
