@@ -108,11 +108,16 @@ def _survey(robot: Robot, params: Params) -> tuple[list[int], list[pin.SE3], flo
     return [e for pair in zip(left, right, strict=True) for e in pair], poses, height
 
 
+def has_feet(robot: Robot, params: Params) -> bool:
+    """Whether `Feet` can be made."""
+    return robot.floating_base and bool(_survey(robot, params)[0])
+
+
 def why_no_gait(robot: Robot, params: Params) -> str:
     """What keeps this robot from walking, or nothing."""
     if params.gait.type == "none":
         return "gait.type is none"
-    if not (robot.floating_base and _survey(robot, params)[0]):
+    if not has_feet(robot, params):
         return "it needs a floating base, and one contact a foot, as many on the left as the right"
     if [task.axes for task in params.tasks.values() if task.type == "com"] != ["xyz"]:
         return "it needs one task of type com, on the axes xyz"

@@ -53,6 +53,7 @@ class Gait(Struct):
 
     command: Rows
     commanded: float  # when
+    steered: float  # when the user's plan last had a foot lifted
     twist: Rows  # the command, ramped
     trim: Rows  # added to it, so that the steps add up to it under a wrong model
 
@@ -99,7 +100,14 @@ class Gait(Struct):
         if (self.name == "walk") != (count == 2):
             raise ParameterError(f"gait.type: {self.name} is not for a robot with {count} feet")
         self.chosen_order = ONE_BY_ONE if self.name == "crawl" else ALTERNATING
-        self.commanded, self.anchor = -np.inf, zeros(3, 8)
+        self.anchor = zeros(3, 8)
+        self.reset()
+
+    def reset(self) -> None:
+        """Stand, with no command."""
+        self.phase, self.moved = STANDING, False
+        self.commanded = self.steered = -np.inf
+        self.feet.share[:], self.airborne[:], self.lean[:] = 1.0, 0.0, 0.0
 
     def tune(self, params: Params) -> None:
         """Take the parameters, and scale those that are left out."""

@@ -3,7 +3,10 @@
 from phyz_ros.compiled import Matrix, Row, Struct, inline, kernel, lanes, row
 from phyz_ros.control.problem import Problem
 from phyz_ros.control.tasks.task import ORDERS, Goal
+from phyz_ros.dynamics.tree import Tree
+from phyz_ros.model.robot import Robot
 from phyz_ros.motion.rotations import orientation
+from phyz_ros.params.control import FrameParams
 from phyz_ros.spatial import join, locate
 
 
@@ -12,6 +15,13 @@ class Mount(Struct):
 
     link: int
     placement: Matrix
+
+
+def mount_of(tree: Tree, robot: Robot, task: FrameParams | None) -> Mount:
+    """Of a frame task, or else of the root link."""
+    frame, offset = (task.frame, task.offset) if task else ("", [0.0, 0.0, 0.0])
+    link, placement = tree.mount(frame or robot.root_link, offset)
+    return Mount(link=link, placement=placement)
 
 
 @kernel

@@ -31,6 +31,7 @@ _PATIENCE = 0.5  # of the swing: how long to wait for a late foot
 _EARLIEST = 0.7  # of the swing: a touch before this is a scuff
 _QUIET = 0.15  # of the height: a step that strays less can end the walk
 _TRIM_GAIN = 0.2  # a step
+_DEFERENCE = 1.0  # s: a planner that lifted a foot this recently is left to keep the balance
 _PLANTED = 0.2  # m/s
 _STEEPEST = 0.6  # gradient of the ground
 
@@ -104,7 +105,10 @@ def _may_begin(g: Gait) -> bool:
 def _stand(g: Gait) -> None:
     """On all feet, at rest or coming to it: begin if told to, or if pushed."""
     outline(g.feet, row(), 1.0)
-    pushed = g.recovery and _escape(g) > _PUSHED
+    now = g.feet.problem.state.t
+    for f in range(g.feet.count):
+        g.steered = g.steered if g.allowed[g.feet.contact[f]] else now
+    pushed = g.recovery and _escape(g) > _PUSHED and now - g.steered > _DEFERENCE
     if (pushed or length(_wanted(g)) > 0.0) and _may_begin(g):
         _begin(g, pushed)
     elif g.phase == SETTLING:

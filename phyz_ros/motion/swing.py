@@ -6,6 +6,7 @@ from phyz_ros.compiled import Row, Rows, inline, kernel, row
 from phyz_ros.motion.footholds import landing_heading
 from phyz_ros.motion.gait import Gait, swings
 from phyz_ros.motion.rotations import compose, exp, inverse, log, orientation
+from phyz_ros.motion.trajectory import quintic
 from phyz_ros.spatial import angular, join, vector
 
 _DESCENT = 0.06  # of height times omega
@@ -32,13 +33,8 @@ def steer(jet: Rows, end: Row, time: float, dt: float) -> None:
     if time < 2.0 * dt:
         jet[0], jet[1], jet[2] = end, row(), row()
         return
-    gap, v, a, s = end - jet[0], jet[1] * time, jet[2] * (time * time), dt / time
-    c3 = gap * 10.0 - v * 6.0 - a * 1.5
-    c4 = gap * -15.0 + v * 8.0 + a * 1.5
-    c5 = gap * 6.0 - v * 3.0 - a * 0.5
-    jet[0] = jet[0] + (v + (a * 0.5 + (c3 + (c4 + c5 * s) * s) * s) * s) * s
-    jet[1] = (v + (a + (c3 * 3.0 + (c4 * 4.0 + c5 * (5.0 * s)) * s) * s) * s) * (1.0 / time)
-    jet[2] = (a + (c3 * 6.0 + (c4 * 12.0 + c5 * (20.0 * s)) * s) * s) * (1.0 / (time * time))
+    way, v, a = quintic(end - jet[0], jet[1] * time, row(), jet[2] * time**2, row(), dt / time)
+    jet[0], jet[1], jet[2] = jet[0] + way, v * (1.0 / time), a * (1.0 / time**2)
 
 
 @kernel

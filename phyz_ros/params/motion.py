@@ -4,6 +4,8 @@ from typing import Literal
 
 from phyz_ros.params.section import Section, structural, tunable
 
+MAX_POINTS = 1000  # of a trajectory
+
 
 class GaitParams(Section):
     """Walking from `cmd_vel`. What has no default scales with the robot's stance."""
@@ -33,4 +35,25 @@ class GaitParams(Section):
     ramp_time: float = tunable(1.0, "Time from rest to each of those limits, s.", ge=0.1, le=60)
     balance_gain: float = tunable(
         2.0, "Shift of the centre of pressure per unit error of the capture point.", gt=1, le=20
+    )
+
+
+class ReferenceParams(Section):
+    """How references from topics are smoothed. Speeds and distances are those of a frame."""
+
+    timeout: float = tunable(
+        0.1, "Time past its last point for which a reference is extrapolated, s.", ge=0, le=10
+    )
+    approach_speed: float = tunable(
+        0.25, "Speed at which a reference that jumps is approached, m/s.", gt=0, le=100
+    )
+    max_speed: float = tunable(
+        3.0, "A reference that is faster than this is only approached, m/s.", gt=0, le=100
+    )
+    max_error: float = tunable(
+        0.1, "Farthest that a reference gets ahead of the robot, m.", gt=0, le=100
+    )
+    max_tilt: float = tunable(0.4, "Largest tilt that is asked of the base, rad.", ge=0, le=3.2)
+    max_force: float | None = tunable(
+        None, "Largest force that is asked, N. By default, the robot's weight.", gt=0
     )

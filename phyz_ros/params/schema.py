@@ -14,7 +14,7 @@ from phyz_ros.params.control import (
     SwingParams,
 )
 from phyz_ros.params.inputs import EstimationParams, InputParams
-from phyz_ros.params.motion import GaitParams
+from phyz_ros.params.motion import GaitParams, ReferenceParams
 from phyz_ros.params.node import NodeParams, RealtimeParams, SimulatorParams, WatchdogParams
 from phyz_ros.params.recording import RecordingParams
 from phyz_ros.params.robot import (
@@ -50,6 +50,7 @@ class Params(Section):
     compensation: CompensationParams = CompensationParams()
     solver: SolverParams = SolverParams()
     gait: GaitParams = GaitParams()
+    references: ReferenceParams = ReferenceParams()
     simulation: SimulationParams = SimulationParams()
     inputs: InputParams = InputParams()
     estimation: EstimationParams = EstimationParams()

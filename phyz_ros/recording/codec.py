@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phyz_ros.arrays import Array
+from phyz_ros.params.motion import MAX_POINTS
 from phyz_ros.recording.codec_cdr import LITTLE_ENDIAN, NANOSECONDS, MessageError, Reader, Writer
 
 EMPTY = LITTLE_ENDIAN + b"\0"
@@ -232,8 +233,10 @@ class Point(NamedTuple):
 def decode_trajectory(data: bytes, multi_dof: bool) -> tuple[int, tuple[str, ...], list[Point]]:
     """trajectory_msgs/JointTrajectory or MultiDOFJointTrajectory to (stamp, names, points)."""
     reader = Reader(data)
-    stamp, names, points = reader.header(), reader.strings(), []
-    for _ in range(reader.count()):
+    stamp, names, count, points = reader.header(), reader.strings(), reader.count(), []
+    if count > MAX_POINTS:
+        raise MessageError(f"a trajectory may have {MAX_POINTS} points, not {count}")
+    for _ in range(count):
         position, velocity, acceleration = map(reader.sequence, _widths(multi_dof))
         if not multi_dof:
             reader.sequence()  # effort

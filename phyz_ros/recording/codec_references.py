@@ -1,8 +1,4 @@
-"""Reference messages to and from the jets that the pipeline takes.
-
-A trajectory of one point is the reference for now, with its derivatives. An empty one gives None,
-which clears the reference. A quaternion of all zeros leaves the orientation out.
-"""
+"""The messages of references and walking commands."""
 
 from collections.abc import Sequence
 
@@ -12,8 +8,11 @@ import pinocchio as pin
 from phyz_ros.arrays import Array
 from phyz_ros.errors import unknown
 from phyz_ros.jet import Jet
+from phyz_ros.motion.trajectory import Trajectory
 from phyz_ros.recording import codec
-from phyz_ros.recording.codec_cdr import MessageError
+from phyz_ros.recording.codec_cdr import NANOSECONDS, MessageError
+
+_MAX_SKEW = 10.0  # s: a stamp farther off is from another clock
 
 
 def by_name(kind: str, names: Sequence[str], columns: Array, order: Sequence[str]) -> Array:
@@ -26,37 +25,33 @@ def by_name(kind: str, names: Sequence[str], columns: Array, order: Sequence[str
     return columns[:, [names.index(name) for name in order]]
 
 
-def decode_pose(data: bytes, rotation: bool) -> Jet:
-    """A PoseStamped as a position or, with `rotation`, a position and a rotation vector."""
-    return Jet([_place(codec.decode_stamped(data, 7), rotation)])
+def decode_trajectory(data: bytes, now: int, multi_dof: bool) -> Trajectory | None:
+    """A JointTrajectory or a MultiDOFJointTrajectory, or None if it has no points.
 
-
-def decode_force(data: bytes) -> Jet:
-    return Jet([codec.decode_stamped(data, 6)[:3]])
-
-
-def decode_pose_trajectory(data: bytes, rotation: bool) -> Jet | None:
-    _, _, points = codec.decode_trajectory(data, multi_dof=True)
+    It starts at its stamp or, if that is zero, `now`. A derivative counts if every point has it.
+    """
+    stamp, names, points = codec.decode_trajectory(data, multi_dof)
     if not points:
         return None
-    point = _only(points)
-    if len(point.position) != 7:
+    start = stamp - now if stamp else 0
+    if abs(start) > _MAX_SKEW * NANOSECONDS:
+        raise MessageError(
+            f"its stamp is {start / NANOSECONDS:+.1f} s from the controller's clock: 0 means now"
+        )
+    positions, velocities, accelerations, times = zip(*points, strict=True)
+    if multi_dof and any(len(position) != 7 for position in positions):
         raise MessageError("a point must have one transform")
-    place = _place(point.position, rotation)
-    return Jet(np.vstack([place, _derivatives(point, 6)[:, : len(place)]]))
-
-
-def decode_joint_trajectory(data: bytes, joint_names: Sequence[str]) -> Jet | None:
-    _, names, points = codec.decode_trajectory(data, multi_dof=False)
-    if not points:
-        return None
-    point = _only(points)
-    rows = np.vstack([point.position, _derivatives(point, len(point.position))])
-    return Jet(by_name("joint", names, rows, joint_names))
+    return Trajectory(
+        [(start + time) / NANOSECONDS for time in times],
+        positions,
+        velocities if all(map(len, velocities)) else None,
+        accelerations if all(map(len, accelerations)) else None,
+        () if multi_dof else names,
+    )
 
 
 def encode_pose_trajectory(stamp: int, name: str, jet: Jet | None) -> bytes:
-    """The inverse of `decode_pose_trajectory`."""
+    """One point for now, or for None, none. A quaternion of zeros leaves the orientation out."""
     points = []
     if jet is not None:
         rows = np.zeros((3, 6))
@@ -69,27 +64,3 @@ def encode_pose_trajectory(stamp: int, name: str, jet: Jet | None) -> bytes:
 def encode_velocity(stamp: int, velocity: Array) -> bytes:
     """A TwistStamped from forward, left and turn."""
     return codec.encode_stamped(stamp, "", velocity[:2], np.zeros(3), velocity[2:])
-
-
-def _only(points: list[codec.Point]) -> codec.Point:
-    if len(points) > 1:
-        raise MessageError(f"a trajectory may have one point, not {len(points)}")
-    return points[0]
-
-
-def _derivatives(point: codec.Point, size: int) -> Array:
-    rows = np.zeros((2, size))
-    for row, given in zip(rows, (point.velocity, point.acceleration), strict=True):
-        if len(given) not in (0, size):
-            raise MessageError("a point's velocities or accelerations do not match its positions")
-        row[: len(given)] = given
-    return rows
-
-
-def _place(pose: Array, rotation: bool) -> Array:
-    quaternion = pose[3:]
-    if not (rotation and quaternion.any()):
-        return pose[:3]
-    if not 0.9 < np.linalg.norm(quaternion) < 1.1:
-        raise MessageError("its quaternion is far from unit length")
-    return np.concatenate([pose[:3], pin.log3(pin.Quaternion(quaternion).normalized().matrix())])

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from phyz_ros.errors import InputError, PhyzError
-from phyz_ros.jet import Jet
+from phyz_ros.motion.trajectory import Trajectory
 from phyz_ros.params.flat import change
 from phyz_ros.params.schema import Params
 from phyz_ros.recording import codec, codec_references
@@ -165,32 +165,29 @@ class Feed:
             mask = codec_references.by_name("contact", names, closed[None], contacts)[0] > 0.5
         self.pipeline.plan_contacts(t, mask)
 
+    def _on_schedule(self, t: float, data: bytes) -> None:
+        if schedule := codec_references.decode_trajectory(data, self._time, multi_dof=False):
+            self.pipeline.schedule_contacts(t, schedule)
+        else:
+            self.pipeline.plan_contacts(t, None)
+
     def _on_pose(self, name: str, t: float, data: bytes) -> None:
-        jet = codec_references.decode_pose(data, self._has_rotation(name))
-        self._refer(t, name, jet)
-
-    def _on_pose_trajectory(self, name: str, t: float, data: bytes) -> None:
-        jet = codec_references.decode_pose_trajectory(data, self._has_rotation(name))
-        self._refer(t, name, jet)
-
-    def _on_joint_trajectory(self, name: str, t: float, data: bytes) -> None:
-        jet = codec_references.decode_joint_trajectory(data, self.pipeline.robot.joint_names)
-        self._refer(t, name, jet)
+        self.pipeline.follow(t, name, Trajectory([0.0], codec.decode_stamped(data, 7)[None]))
 
     def _on_force(self, name: str, t: float, data: bytes) -> None:
-        self._refer(t, name, codec_references.decode_force(data))
+        self.pipeline.follow(t, name, Trajectory([0.0], codec.decode_stamped(data, 6)[None, :3]))
 
-    def _refer(self, t: float, name: str, jet: Jet | None) -> None:
-        if jet is None:
+    def _on_pose_trajectory(self, name: str, t: float, data: bytes) -> None:
+        self._follow(t, name, codec_references.decode_trajectory(data, self._time, multi_dof=True))
+
+    def _on_joint_trajectory(self, name: str, t: float, data: bytes) -> None:
+        self._follow(t, name, codec_references.decode_trajectory(data, self._time, multi_dof=False))
+
+    def _follow(self, t: float, name: str, trajectory: Trajectory | None) -> None:
+        if trajectory is None:
             self.pipeline.clear_reference(t, name)
         else:
-            self.pipeline.set_reference(t, name, jet)
-
-    def _has_rotation(self, name: str) -> bool:
-        params = self.pipeline.params
-        if name in params.tasks:
-            return params.tasks[name].type == "frame"
-        return params.contacts[name].type == "flat"
+            self.pipeline.follow(t, name, trajectory)
 
 
 def _event(action: str, details: Mapping[str, Any]) -> bytes:

@@ -37,6 +37,7 @@ class Topic(NamedTuple):
 EMERGENCY_STOP = Topic("emergency_stop", BOOL, "emergency_stop")
 WATCHDOG = Topic("watchdog/tripped", BOOL, "watchdog")
 CMD_VEL = Topic("cmd_vel", TWIST, "cmd_vel")
+SCHEDULE = Topic("~/planned_contacts/trajectory", JOINT_TRAJECTORY, "schedule")
 PLANNED_CONTACTS = Topic("~/planned_contacts", JOINT_STATE, "planned_contacts")
 
 
@@ -92,8 +93,8 @@ def reference_topics(params: Params) -> list[Topic]:
 
 def input_topics(params: Params) -> list[Topic]:
     """All that the controller subscribes to, in the order in which it reads them."""
-    commands = [EMERGENCY_STOP, WATCHDOG, CMD_VEL, PLANNED_CONTACTS, *reference_topics(params)]
-    topics = [*commands, *measured_topics(params)]
+    commands = [EMERGENCY_STOP, WATCHDOG, CMD_VEL, PLANNED_CONTACTS, SCHEDULE]
+    topics = [*commands, *reference_topics(params), *measured_topics(params)]
     names = [topic.name for topic in topics]
     for name in names:
         if names.count(name) > 1:

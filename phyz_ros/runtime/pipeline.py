@@ -16,6 +16,7 @@ from phyz_ros.estimation.estimator import Estimator
 from phyz_ros.jet import Jet
 from phyz_ros.model.robot import Robot
 from phyz_ros.motion.motion import Motion
+from phyz_ros.motion.trajectory import Trajectory
 from phyz_ros.params.loading import load_params
 from phyz_ros.params.schema import Params
 from phyz_ros.runtime.channels import begin_cycle, complete
@@ -191,13 +192,23 @@ class Pipeline(Inputs):
     def set_reference(self, t: float, name: str, jet: Jet) -> None:
         """As `Controller.set_reference`. One given before the robot has risen waits for that."""
         self.controller.set_reference(name, jet)
+        self.motion.unfollow(name)
         if self._machine.state is not State.ACTIVE:
             self._startup.waiting[name] = Jet(jet.data)
 
     def clear_reference(self, t: float, name: str) -> None:
         """As `Controller.clear_reference`."""
         self.controller.clear_reference(name)
+        self.motion.unfollow(name)
         self._startup.waiting.pop(name, None)
+
+    def follow(self, t: float, name: str, trajectory: Trajectory) -> None:
+        """Lead a task along timed points, smoothly and within the bounds of `references`."""
+        self.motion.follow(t + self.channels.set_back, name, trajectory)
+
+    def schedule_contacts(self, t: float, schedule: Trajectory) -> None:
+        """As `plan_contacts`, with a mask for each of some times."""
+        self.motion.schedule_contacts(t + self.channels.set_back, schedule)
 
     def plan_contacts(self, t: float, planned: ArrayLike | None) -> None:
         """Allow only the contacts in this mask to be closed, or with None, all."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from phyz_ros import Jet, Pipeline
 from phyz_ros.errors import ParameterError
@@ -103,16 +104,10 @@ def test_a_bad_message_is_dropped_with_its_reason(topic, data, reason):
 def test_references_keep_their_derivatives_and_their_rotation():
     jet = Jet(np.arange(18.0).reshape(3, 6) / 10)
     data = codec_references.encode_pose_trajectory(0, "base", jet)
-    np.testing.assert_allclose(codec_references.decode_pose_trajectory(data, True), jet)
-    assert codec_references.decode_pose_trajectory(data, False) == Jet(jet.data[:, :3])
-    quarter_turn = codec.encode_stamped(0, "", [1, 2, 3, 0, 0, -(0.5**0.5), -(0.5**0.5)])
-    pose = codec_references.decode_pose(quarter_turn, True)
-    np.testing.assert_allclose(pose.value, [1, 2, 3, 0, 0, np.pi / 2])
-    point = codec.Point(np.array([1.0, 2.0]), np.array([3.0, 4.0]), np.empty(0), 0)
-    data = codec.encode_trajectory(0, ["b", "a"], [point], multi_dof=False)
-    assert codec_references.decode_joint_trajectory(data, ["a", "b"]) == Jet(
-        [[2, 1], [4, 3], [0, 0]]
-    )
+    times, positions, *derivatives, _ = codec_references.decode_trajectory(data, 5, multi_dof=True)
+    rotation = Rotation.from_quat(positions[0][3:]).as_rotvec()
+    assert times == [0]
+    np.testing.assert_allclose(np.vstack([np.r_[positions[0][:3], rotation], *derivatives]), jet)
 
 
 def test_names_become_valid_topics_and_two_that_collide_are_refused():

@@ -78,11 +78,16 @@ class FrameTask(Task):
         return bind(_frame_task, problem, self.goal, frame)
 
 
-def swing_task(name: str, robot: Robot, params: Params) -> FrameTask:
-    """The task that moves a contact while it is open and has a reference."""
+def contact_frame(name: str, params: Params) -> FrameParams:
+    """A contact as the frame of a task."""
     contact = params.contacts[name]
     turns = "xyz" if contact.type == "flat" else ""
-    frame = FrameParams(
+    return FrameParams(
         type="frame", frame=contact.frame or name, offset=contact.offset, orientation_axes=turns
     )
+
+
+def swing_task(name: str, robot: Robot, params: Params) -> FrameTask:
+    """The task that moves a contact while it is open and has a reference."""
+    frame = contact_frame(name, params)
     return FrameTask(name, frame, robot, params, list(params.contacts).index(name))
