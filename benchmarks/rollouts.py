@@ -15,10 +15,12 @@ import tempfile
 import time
 import tracemalloc
 from dataclasses import replace
+from functools import partial
+from timeit import Timer
 
 import numpy as np
 import pinocchio as pin
-from interleaving import one_core, print_table, race
+from interleaving import one_core, print_table
 
 from phyz_ros.diff import (
     AdjointRollout,
@@ -87,10 +89,12 @@ def pinocchio_gradient(rollout: AdjointRollout | ConvexContactRollout, data: pin
 def measure(preset: str, law: str, steps: int) -> tuple[float, list]:
     kind, value, gradient = LAWS[law]
     rollout = standing(preset, kind, steps)
-    names = {"rollout": rollout, "value": value, "gradient": gradient, "cost": SPEED}
-    names |= {"peer": pinocchio_gradient, "data": rollout.robot.model.createData()}
-    calls = "value(rollout, cost)", "gradient(rollout, cost)", "peer(rollout, data)"
-    forward, full, peer = (spent / steps for spent in race(calls, names, max(9, 8000 // steps)))
+    data = rollout.robot.model.createData()
+    pairs = (value, SPEED), (gradient, SPEED), (pinocchio_gradient, data)
+    # A long rollout is sure to be pre-empted on a busy machine, so this counts processor time.
+    timers = [Timer(partial(call, rollout, last), timer=time.thread_time) for call, last in pairs]
+    rounds = [[timer.timeit(1) for timer in timers] for _ in range(max(21, 3000 // steps))]
+    forward, full, peer = (1e6 * np.median(rounds, axis=0) / steps).tolist()
     tracemalloc.start()
     gradient(rollout, SPEED)
     peak = tracemalloc.get_traced_memory()[1]
