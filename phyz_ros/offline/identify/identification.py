@@ -13,7 +13,7 @@ from phyz_ros.model.configured import build_robot, joint_limits
 from phyz_ros.offline.identify.fit import Fit, fit
 from phyz_ros.offline.identify.prediction import SLIDING_SPEED, Predictor
 from phyz_ros.offline.identify.recording import Recording
-from phyz_ros.offline.identify.stretches import DURATION, Stretch, cut
+from phyz_ros.offline.identify.stretches import DURATION, LONGEST_GAP, Stretch, cut
 from phyz_ros.offline.identify.unknowns import Unknowns
 from phyz_ros.params.dump import dump_values
 from phyz_ros.params.schema import Params
@@ -75,7 +75,8 @@ def identify(
     if len(stretches) < LEAST_STRETCHES:
         result.remarks.append(
             f"the robot moves on steady contacts for {len(stretches) * DURATION:.1f} s, and "
-            f"{LEAST_STRETCHES * DURATION:.1f} s is the least: record it swaying or stepping"
+            f"{LEAST_STRETCHES * DURATION:.1f} s is the least: record it swaying or stepping, "
+            f"with samples under {1e3 * LONGEST_GAP:.0f} ms apart"
         )
         return result
     held_out = [s for k, s in enumerate(stretches) if k // 3 % 4 == 2]

@@ -17,6 +17,7 @@ from phyz_ros.params.schema import Params
 
 DURATION, STEPS = 0.1, 50
 MOST_STRETCHES = 400
+LONGEST_GAP = 0.025  # s between two samples
 _ENDS, _MIDDLES = np.array([0, DURATION]), (np.arange(STEPS) + 0.5) * DURATION / STEPS
 _SMOOTHING = 0.02  # s. States and torques get the same moving mean, so they stay consistent
 _MARGIN = 0.03  # s on either side in which the contacts must not change
@@ -61,7 +62,7 @@ def cut(recording: Recording, robot: Robot, params: Params, effort: Array) -> li
         flips = np.sum(q[1:, 3:7] * q[:-1, 3:7], axis=1) < 0
         q[1:, 3:7] *= np.cumprod(1 - 2.0 * flips)[:, None]
     joined = good[1:] & good[:-1] & (closed[1:] == closed[:-1]).all(axis=1)
-    joined &= np.diff(t) <= max(_SMOOTHING / 2, 1.5 / params.rate)
+    joined &= np.diff(t) <= LONGEST_GAP
     found = []
     for run in np.split(np.arange(len(t)), np.flatnonzero(~joined) + 1):
         starts = np.arange(t[run[0]] + _MARGIN, t[run[-1]] - _MARGIN - DURATION, DURATION)

@@ -67,8 +67,8 @@ def test_contacts_are_felt_from_commands_where_there_is_no_effort(bag, tmp_path)
     assert mass_from(copy, {"estimation.contacts": "torques"}) == pytest.approx(2.0, rel=0.03)
 
 
-def test_a_bag_at_a_fifth_of_the_rate_serves(bag, tmp_path):
-    copy = foreign(bag, tmp_path / "bag", ["/odom", "/contact_states"], every=5)
+def test_a_bag_at_50_hz_serves(bag, tmp_path):
+    copy = foreign(bag, tmp_path / "bag", ["/odom", "/contact_states"], every=20)
     assert mass_from(copy, {}) == pytest.approx(2.0, rel=0.03)
 
 
