@@ -49,7 +49,7 @@ def main():
     with ExitStack() as stack:
         engines = [stack.enter_context(Remote(name)) for name in ENGINES]
         for source in arguments.params:
-            problem = pose_problem(source)
+            problem = pose_problem(source, same_qp=True)
             for engine in engines:
                 engine.load(problem)
             motions = {

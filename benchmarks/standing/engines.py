@@ -10,13 +10,14 @@ from pathlib import Path
 
 from phyz_ros.model.configured import build_robot, joint_limits, stance_configuration
 from phyz_ros.params.loading import load_params
-from standing.problem import Problem
+from standing.problem import PEER_TUNING, Problem
 
 HERE = Path(__file__).resolve().parents[1]
 PEERS = Path(os.environ.get("PHYZ_PEERS") or HERE.parent / ".peers")
 
 
-def pose_problem(source):
+def pose_problem(source, same_qp=False):
+    """With `same_qp`, the peers get the file's weights, gains and sole margin too."""
     params = load_params(source)
     robot = build_robot(params)
     tree = ET.fromstring(robot.urdf.text)
@@ -31,15 +32,23 @@ def pose_problem(source):
         ET.SubElement(joint, "parent", link=contact.frame or name)
         ET.SubElement(joint, "child", link=f"{name}_contact")
         ET.SubElement(joint, "origin", xyz=" ".join(map(str, contact.offset)))
+    size, tuning = contact.size, PEER_TUNING
+    if same_qp:
+        size = size and [side - 2 * params.stance.sole_margin for side in size]
+        tuning = {
+            t.type: (t.weight, getattr(t, "kp", 0.0), getattr(t, "damping", 0.0))
+            for t in params.tasks.values()
+        }
     return Problem(
         params=str(source),
         urdf=ET.tostring(tree, encoding="unicode"),
         feet=[f"{name}_contact" for name in params.contacts],
-        size=contact.size,
+        size=size,
         radius=contact.radius,
         q0=stance_configuration(robot, params).tolist(),
         effort=joint_limits(robot, params).effort.tolist(),
         armature=params.robot.armature,
+        tuning=tuning,
     )
 
 

@@ -3,22 +3,14 @@
 import numpy as np
 import placo
 
-from standing.problem import (
-    DT,
-    FRICTION,
-    KP_BASE,
-    KP_COM,
-    KP_CONTACT,
-    KP_POSTURE,
-    W_BASE,
-    W_FORCE,
-    W_POSTURE,
-)
+from standing.problem import DT, FRICTION, KP_CONTACT
+
+HELD = (1.0, KP_CONTACT, 2 * KP_CONTACT**0.5)
 
 
-def tuned(task, kp, priority, weight):
+def tuned(task, priority, tuning):
+    weight, task.kp, task.kd = tuning
     task.configure("task", priority, weight)
-    task.kp, task.kd = kp, 2 * np.sqrt(kp)
     return task
 
 
@@ -33,10 +25,10 @@ class Engine:
         solver.dt, solver.torque_cost = DT, 1e-9
         self.problem, self.lifted = problem, False
         self.held = [self.hold(foot) for foot in problem.feet]
-        self.com = tuned(solver.add_com_task(robot.com_world()), KP_COM, "soft", 1.0)
-        tuned(solver.add_orientation_task("root_joint", np.eye(3)), KP_BASE, "soft", W_BASE)
+        self.com = tuned(solver.add_com_task(robot.com_world()), "soft", problem.tuning["com"])
+        tuned(solver.add_orientation_task("root_joint", np.eye(3)), "soft", problem.tuning["frame"])
         joints = list(problem.model().names)[2:]
-        posture = tuned(solver.add_joints_task(), KP_POSTURE, "soft", W_POSTURE)
+        posture = tuned(solver.add_joints_task(), "soft", problem.tuning["posture"])
         posture.set_joints(dict(zip(joints, problem.q0[7:], strict=True)))
         for joint, limit in zip(joints, problem.effort, strict=True):
             robot.set_torque_limit(joint, limit)
@@ -44,15 +36,15 @@ class Engine:
 
     def hold(self, foot):
         solver, pose = self.solver, self.robot.get_T_world_frame(foot)
-        weight = W_FORCE / self.robot.total_mass() ** 2
+        weight = self.problem.tuning["force_regularization"][0] / self.robot.total_mass() ** 2
         if self.problem.size:
             task = solver.add_frame_task(foot, pose)
-            tuned(task.position(), KP_CONTACT, "hard", 1.0)
-            tuned(task.orientation(), KP_CONTACT, "hard", 1.0)
+            tuned(task.position(), "hard", HELD)
+            tuned(task.orientation(), "hard", HELD)
             contact = solver.add_planar_contact(task)
             (contact.length, contact.width), contact.weight_moments = self.problem.size, weight
         else:
-            task = tuned(solver.add_position_task(foot, pose[:3, 3]), KP_CONTACT, "hard", 1.0)
+            task = tuned(solver.add_position_task(foot, pose[:3, 3]), "hard", HELD)
             contact = solver.add_unilateral_point_contact(task)
         contact.mu, contact.weight_forces = FRICTION, weight
         return task, contact

@@ -1,8 +1,8 @@
 """The problem that every engine is given. It imports nothing that a peer's environment lacks.
 
 Hard: the dynamics, the contacts, their friction and centre-of-pressure cones, the torque limits.
-Weighted: the centre of mass (1), the base's orientation (0.1), the posture (1e-4) and the
-contact forces per unit mass (1e-3).
+Weighted: the centre of mass, the base's orientation, the posture, and the contact forces per unit
+mass.
 """
 
 from dataclasses import dataclass
@@ -10,9 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 import pinocchio as pin
 
-DT, FRICTION = 1e-3, 0.6
-KP_COM, KP_BASE, KP_POSTURE, KP_CONTACT = 50.0, 100.0, 50.0, 30.0
-W_BASE, W_POSTURE, W_FORCE = 0.1, 1e-4, 1e-3
+DT, FRICTION, KP_CONTACT = 1e-3, 0.6, 30.0
+# Each task's weight, stiffness and damping, where a peer is not given those of a parameter file.
+PEER_TUNING = {
+    "com": (1.0, 50.0, 2 * 50**0.5),
+    "frame": (0.1, 100.0, 20.0),
+    "posture": (1e-4, 50.0, 2 * 50**0.5),
+    "force_regularization": (1e-3, 0.0, 0.0),
+}
 
 
 @dataclass
@@ -27,6 +32,7 @@ class Problem:
     q0: list
     effort: list
     armature: float
+    tuning: dict
 
     def model(self):
         return pin.buildModelFromXML(self.urdf, pin.JointModelFreeFlyer())

@@ -5,25 +5,16 @@ import warnings
 import numpy as np
 import pinocchio as pin
 
-from standing.problem import (
-    FRICTION,
-    KP_BASE,
-    KP_COM,
-    KP_CONTACT,
-    KP_POSTURE,
-    W_BASE,
-    W_FORCE,
-    W_POSTURE,
-)
+from standing.problem import FRICTION, KP_CONTACT, PEER_TUNING
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # it registers some of Pinocchio's converters again
     import tsid
 
 
-def tuned(task, size, kp):
+def tuned(task, size, kp, kd):
     task.setKp(np.full(size, kp))
-    task.setKd(np.full(size, 2 * np.sqrt(kp)))
+    task.setKd(np.full(size, kd))
     return task
 
 
@@ -31,6 +22,7 @@ class Engine:
     def __init__(self, problem, overrides=None):
         self.model, q0, effort = problem.model(), np.array(problem.q0), np.array(problem.effort)
         model, joints, mass = self.model, len(effort), pin.computeTotalMass(self.model)
+        com, base, posture, forces = (problem.tuning[task] for task in PEER_TUNING)
         self.robot = robot = tsid.RobotWrapper(model, tsid.FLOATING_BASE_SYSTEM, False)
         robot.set_rotor_inertias(np.full(joints, problem.armature))
         robot.set_gear_ratios(np.ones(joints))
@@ -47,22 +39,24 @@ class Engine:
             else:
                 contact = tsid.ContactPoint(foot, robot, foot, *cone)
                 contact.useLocalFrame(False)
-            tuned(contact, contact.n_motion, KP_CONTACT).setReference(pose(foot))
-            qp.addRigidContact(contact, W_FORCE / mass**2)
+            tuned(contact, contact.n_motion, KP_CONTACT, 2 * KP_CONTACT**0.5).setReference(
+                pose(foot)
+            )
+            qp.addRigidContact(contact, forces[0] / mass**2)
             self.contacts.append(contact)
 
         self.com, self.sample = (
-            tuned(tsid.TaskComEquality("com", robot), 3, KP_COM),
+            tuned(tsid.TaskComEquality("com", robot), 3, *com[1:]),
             tsid.TrajectorySample(3),
         )
-        qp.addMotionTask(self.com, 1.0, 1, 0.0)
-        self.base = tuned(tsid.TaskSE3Equality("base", robot, "root_joint"), 6, KP_BASE)
+        qp.addMotionTask(self.com, com[0], 1, 0.0)
+        self.base = tuned(tsid.TaskSE3Equality("base", robot, "root_joint"), 6, *base[1:])
         self.base.setMask(np.array([0.0, 0, 0, 1, 1, 1]))
         self.base.setReference(tsid.TrajectorySE3Constant("base", pose("root_joint")).computeNext())
-        qp.addMotionTask(self.base, W_BASE, 1, 0.0)
-        self.posture = tuned(tsid.TaskJointPosture("posture", robot), joints, KP_POSTURE)
+        qp.addMotionTask(self.base, base[0], 1, 0.0)
+        self.posture = tuned(tsid.TaskJointPosture("posture", robot), joints, *posture[1:])
         self.posture.setReference(tsid.TrajectoryEuclidianConstant("posture", q0[7:]).computeNext())
-        qp.addMotionTask(self.posture, W_POSTURE, 1, 0.0)
+        qp.addMotionTask(self.posture, posture[0], 1, 0.0)
         self.limits = tsid.TaskActuationBounds("torque", robot)
         self.limits.setBounds(-effort, effort)
         qp.addActuationTask(self.limits, 1.0, 0, 0.0)
@@ -70,7 +64,7 @@ class Engine:
         self.solver.resize(qp.nVar, qp.nEq, qp.nIn)
         self.feet, self.weight, self.pose, self.lifted = (
             problem.feet,
-            W_FORCE / mass**2,
+            forces[0] / mass**2,
             pose,
             False,
         )
