@@ -2,9 +2,9 @@
 
     python benchmarks/cycle.py [PARAMS ...] [--cycles N]
 
-The engines take turns of 100 cycles on one core, so that noise falls on all alike. Each sways its
-centre of mass by 3 cm on a robot that accelerates as the engine expects: gently, or so fast that
-the contact cones bind. `switch` lets go of a foot and takes it back, 50 times a second.
+The engines take turns of 1,000 cycles on one core, so that noise falls on all alike. Each sways
+its centre of mass by 3 cm on a robot that accelerates as the engine expects: gently, or so fast
+that the contact cones bind. `switch` lets go of a foot or takes it back, 50 times a second.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from contextlib import ExitStack
 import numpy as np
 from standing.engines import Remote, pose_problem
 
-ENGINES, TURN, WARM_UP = ("phyz", "tsid", "placo"), 100, 1000
+ENGINES, TURN, WARM_UP = ("phyz", "tsid", "placo"), 1000, 1000
 COLUMNS = "Robot;Motion;phyz_ros;TSID;PlaCo;Speed-up;With `prepare`;Error, mm;Unsolved"
 
 
@@ -41,7 +41,7 @@ def table_row(robot, motion, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("params", nargs="*", default=["go2", "g1", "talos"])
-    parser.add_argument("--cycles", type=int, default=6000)
+    parser.add_argument("--cycles", type=int, default=12_000)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(f"| {' | '.join(COLUMNS.split(';'))} |")
