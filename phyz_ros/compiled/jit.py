@@ -8,6 +8,7 @@ import numba
 from numba.extending import overload, register_jitable
 
 from phyz_ros.compiled.cache import KernelCache
+from phyz_ros.compiled.memory import frugally
 from phyz_ros.compiled.struct import Struct, numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,7 +46,8 @@ def _entry(function: Callable[..., Any], nogil: bool = False) -> Callable[..., A
     signature = tuple(numba_type(hint) for name, hint in hints.items() if name != "return")
     dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
-    compiled: Callable[..., Any] = dispatcher.compile(signature)
+    with frugally():
+        compiled: Callable[..., Any] = dispatcher.compile(signature)
     _dispatchers.append(dispatcher)
     return compiled
 
