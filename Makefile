@@ -11,7 +11,14 @@ endif
 ROS := $(or $(ROS_DISTRO),pypi)
 CREATED := .venv/.created-$(ROS)
 
-.PHONY: demo test lint clean
+# bench-NAME runs benchmarks/NAME.py, with - for _. ARGS goes to the script of a single target.
+SCRIPTS := $(subst _,-,$(basename $(notdir $(shell grep -l __main__ benchmarks/*.py))))
+BENCHMARKS := $(addprefix bench-,$(SCRIPTS) atlas)
+ATLAS := $(PHYZ_TEST_DATA)/urdf/atlas/atlas_minimal_contact.urdf
+HAND := $(PHYZ_TEST_DATA)/urdf/shadow_hand/shadowhand_wellformed.urdf
+
+.PHONY: demo test lint clean peers bench $(BENCHMARKS)
+.NOTPARALLEL:
 
 demo: .venv/.demo-$(ROS)
 	$(BIN)/phyz demo
@@ -25,6 +32,26 @@ lint: .venv/.test-$(ROS)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# One that misses its limit does not keep the others from running.
+bench:
+	$(MAKE) --keep-going $(BENCHMARKS)
+
+bench-cycle bench-robustness: peers
+
+peers:
+	sh benchmarks/peers.sh
+
+$(addprefix bench-,$(SCRIPTS)): bench-%: .venv/.bench-$(ROS)
+	$(BIN)/python benchmarks/$(subst -,_,$*).py $(ARGS)
+
+bench-atlas: .venv/.bench-$(ROS)
+ifeq ($(words $(wildcard $(ATLAS) $(HAND))),2)
+	$(BIN)/python benchmarks/paper.py --only humanoid --body $(ATLAS) --hand $(HAND) \
+		--feet l_foot r_foot --wrists l_hand r_hand
+else
+	@echo "Atlas is skipped: PHYZ_TEST_DATA names no folder with its URDFs (see docs/delassus.md)"
+endif
+
 clean:
 	rm -rf .venv build dist *.egg-info .*_cache .hypothesis
 
@@ -34,10 +61,14 @@ $(CREATED):
 	$(BIN)/python -m pip install --quiet --upgrade pip
 	touch .venv/COLCON_IGNORE $@
 
-.venv/.demo-$(ROS): setup.py $(CREATED)
+.venv/.demo-$(ROS): setup.py requirements.txt $(CREATED)
 	$(BIN)/python -m pip install --editable ".[$(ROS_EXTRA)sim]"
 	touch $@
 
-.venv/.test-$(ROS): setup.py $(CREATED)
+.venv/.test-$(ROS): setup.py requirements.txt $(CREATED)
 	$(BIN)/python -m pip install --editable ".[$(ROS_EXTRA)sim,symbolic,cluster,test,lint]"
+	touch $@
+
+.venv/.bench-$(ROS): setup.py requirements.txt $(CREATED)
+	$(BIN)/python -m pip install --editable ".[$(ROS_EXTRA)sim,symbolic,bench]"
 	touch $@

@@ -72,6 +72,8 @@ def main(words: list[str]) -> int:
         standing |= {family} if error < TRACKS_MM else set()
         failures += error == inf
     print(f"\n{len(standing)} distinct robots track within {TRACKS_MM} mm; {failures} files fail.")
+    if not os.environ.get("PHYZ_TEST_DATA"):
+        print("Atlas and Spot are skipped: PHYZ_TEST_DATA does not name the folder of their URDFs.")
     print("\nRefused:\n")
     print("\n".join(refusals))
     return int(failures > 0)
