@@ -8,12 +8,14 @@
   <maintainer email="phyz_ros@example.invalid">The phyz_ros project</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>pinocchio</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2bag</exec_depend>
@@ -23,7 +25,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <!-- The Python libraries come from pip, as setup.py lists them: rosdep has them too old or not at all. -->
+  <!-- Those in requirements.txt come from pip: rosdep has most of them too old or not at all. -->
 
   <test_depend>launch_testing</test_depend>
   <test_depend>python3-pytest</test_depend>

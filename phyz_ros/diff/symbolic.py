@@ -37,7 +37,7 @@ def _casadi() -> Any:
     try:
         import casadi
     except ImportError:
-        raise PhyzError("symbolic derivatives need CasADi: pip install casadi") from None
+        raise PhyzError('CasADi is not installed: pip install "phyz_ros[symbolic]"') from None
     return casadi
 
 

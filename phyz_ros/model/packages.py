@@ -25,8 +25,9 @@ def locate(source: str | Path, beside: Path | None = None) -> Path:
     package, _, inside = rest.partition("/")
     files = [folder / inside for folder in _package_folders(package, beside)]
     if not files:
-        extra = package == "example-robot-data"
-        hint = "pip install example-robot-data" if extra else "source its workspace, or give a path"
+        hint = "source its workspace, or give a path"
+        if package == "example-robot-data":
+            hint = 'pip install "phyz_ros[sim]"'
         raise ModelError(f"cannot find the package {package!r} of {source}: {hint}")
     return next((file for file in files if file.exists()), files[0])
 

@@ -5,7 +5,6 @@ from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
-import coal
 import numpy as np
 import pinocchio as pin
 from numpy.typing import NDArray
@@ -36,7 +35,7 @@ class Shapes:
     def __init__(self, urdf: Urdf | str | Path) -> None:
         urdf = urdf if isinstance(urdf, Urdf) else Urdf(urdf)
         self._folder, self._links = urdf.folder, urdf.links
-        self._loader = coal.MeshLoader()
+        self._loader = pin.MeshLoader()  # of Coal or HPP-FCL, whichever Pinocchio was built on
         self.missing: set[str] = set()
 
     def of(self, link: str, kind: str = "collision") -> list[Shape]:

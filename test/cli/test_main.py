@@ -5,6 +5,7 @@ import sys
 import pytest
 import typer
 
+from phyz_ros.cli import nodes
 from phyz_ros.cli.shared import extra, finish, overrides
 from phyz_ros.errors import PhyzError
 
@@ -40,3 +41,11 @@ def test_a_failure_keeps_its_figures_in_strict_json(capsys):
 def test_a_missing_dependency_names_its_extra():
     with pytest.raises(PhyzError, match=r"phyz_ros\[sim\]"), extra("sim"):
         __import__("a_module_that_is_not_installed")
+
+
+@pytest.mark.parametrize("node", [nodes.controller, nodes.watchdog, nodes.simulator])
+def test_a_node_without_ros_says_where_to_get_it(node, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rclpy", None)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    with pytest.raises(SystemExit, match=r"source your ROS 2 distribution or.*phyz_ros\[ros\]"):
+        node()

@@ -98,7 +98,7 @@ def test_a_step_is_traced_once_and_its_trace_goes_with_it(monkeypatch):
 def test_a_missing_casadi_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "casadi", None)
     step, state = small_step()
-    with pytest.raises(PhyzError, match="pip install casadi"):
+    with pytest.raises(PhyzError, match=r"phyz_ros\[symbolic\]"):
         symbolic_step_jacobians(step, *state)
 
 
