@@ -69,6 +69,14 @@ def read(path):
         return [(c.topic, t, bag.deserialize(data, c.msgtype)) for c, t, data in bag.messages()]
 
 
+def today(messages):
+    """A simulation's messages, with the times and stamps of a computer's clock."""
+    for _, _, message in messages:
+        if hasattr(message, "header"):
+            message.header.stamp.sec += EPOCH // 10**9
+    return [(topic, EPOCH + time, message) for topic, time, message in messages]
+
+
 def on(messages, topic):
     return [message for name, _, message in messages if name == topic]
 

@@ -54,7 +54,7 @@ def published(sway):
     """What `ros2 bag record` would have of its first second."""
     kept = ("/joint_states", "/odom", "/contact_states", "/phyz_controller/references", COMMANDS)
     messages = outside.read(sway)
-    return [(n, EPOCH + t, m) for n, t, m in messages if n.startswith(kept) and t < 1000 * MS]
+    return outside.today([m for m in messages if m[0].startswith(kept) and m[1] < 1000 * MS])
 
 
 @pytest.mark.parametrize(
@@ -216,11 +216,11 @@ def test_those_three_sensors_of_a_moving_robot_give_the_torques_that_moved_it(sw
     params = load_params("go2", {"estimation.base": "imu", "estimation.contacts": "wrenches"})
     simulate(tmp_path / "run", params, "sway", 2.0)
     messages = [
-        (topic, EPOCH + time, message)
+        (topic, time, message)
         for topic, time, message in outside.read(tmp_path / "run")
         if topic in every and time // MS % every[topic] == 0
     ]
-    replay(outside.write(tmp_path / "in", messages), params, tmp_path)
+    replay(outside.write(tmp_path / "in", outside.today(messages)), params, tmp_path)
     slow = replay(tmp_path / "in", params.model_copy(update={"rate": 500.0}))
     assert "joint states come at 1001 Hz, but `rate` is 500" in slow.remarks
     expected = torques(tmp_path / "run", COMMANDS)
@@ -245,8 +245,7 @@ def test_another_recorder_s_parameter_events_count_and_its_order_does_not(publis
         ),
     ]
     messages = sorted(published[::-1] + events, key=lambda message: message[1])
-    as_stamped = [(topic, time - EPOCH, message) for topic, time, message in messages]
-    run = replay(outside.write(tmp_path / "in", as_stamped), GO2)
+    run = replay(outside.write(tmp_path / "in", messages), GO2)
     assert (run.figures["cycles"], run.figures["identical"]) == (1000, True)
 
 
