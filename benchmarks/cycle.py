@@ -12,10 +12,18 @@ import os
 from contextlib import ExitStack
 
 import numpy as np
+from interleaving import race
+from library import DELASSUS, HELD, prepare
+from mechanisms import Case
 from standing.engines import Remote, pose_problem
 
+from phyz_ros.model.configured import build_contacts, build_robot
+from phyz_ros.params.loading import load_params
+
 ENGINES, TURN, WARM_UP = ("phyz", "tsid", "placo"), 1000, 1000
-COLUMNS = "Robot;Motion;phyz_ros;TSID;PlaCo;Speed-up;With `prepare`;Error, mm;Unsolved"
+COLUMNS = (
+    "Robot;Motion;phyz_ros;TSID;PlaCo;Speed-up;Whole cycle;Peer and Pinocchio;Error, mm;Unsolved"
+)
 
 
 def measure(engines, cycles, **motion):
@@ -28,11 +36,19 @@ def measure(engines, cycles, **motion):
     return {name: np.array(values[WARM_UP:]) for name, values in rows.items()}
 
 
-def table_row(robot, motion, rows):
+def pinocchio_time(source):
+    """What a peer's user would add for the Delassus matrix and the constrained derivatives."""
+    params = load_params(source)
+    names = prepare(Case(source, build_robot(params), build_contacts(params)))
+    return sum(race([DELASSUS[1], HELD[1]], names))
+
+
+def table_row(robot, motion, rows, matrices):
     times = {name: np.percentile(values[:, 0], [50, 99]) for name, values in rows.items()}
-    ratio = np.minimum(times["tsid"], times["placo"]) / times["phyz"]
+    peer = np.minimum(times["tsid"], times["placo"])
     cells = [robot, motion, *("{:.0f} / {:.0f}".format(*times[name]) for name in ENGINES)]
-    cells += ["{:.1f} / {:.1f}".format(*ratio), f"{np.median(rows['phyz'][:, 1]):.0f}"]
+    cells += ["{:.1f} / {:.1f}".format(*peer / times["phyz"])]
+    cells += [f"{np.median(rows['phyz'][:, 1]):.0f}", f"{peer[0] + matrices:.0f}"]
     cells.append(", ".join(f"{np.sqrt(np.mean(rows[name][:, 2] ** 2)):.2f}" for name in ENGINES))
     cells.append(", ".join(f"{(rows[name][:, 3] == 0).sum()}" for name in ENGINES))
     return f"| {' | '.join(cells)} |"
@@ -45,11 +61,12 @@ def main():
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(f"| {' | '.join(COLUMNS.split(';'))} |")
-    print("|---" * 9 + "|")
+    print("|---" * 10 + "|")
     with ExitStack() as stack:
         engines = [stack.enter_context(Remote(name)) for name in ENGINES]
         for source in arguments.params:
             problem = pose_problem(source, same_qp=True)
+            matrices = pinocchio_time(source)
             for engine in engines:
                 engine.load(problem)
             motions = {
@@ -66,7 +83,9 @@ def main():
                     switching=motion == "switch",
                 )
                 print(
-                    table_row(os.path.basename(source).removesuffix(".yaml"), motion, rows),
+                    table_row(
+                        os.path.basename(source).removesuffix(".yaml"), motion, rows, matrices
+                    ),
                     flush=True,
                 )
 
