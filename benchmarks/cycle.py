@@ -30,7 +30,7 @@ def measure(engines, cycles, **motion):
     for engine in engines:
         engine("begin", **motion)
     rows = {engine.name: [] for engine in engines}
-    for _ in range((WARM_UP + cycles) // TURN):
+    for _ in range(0, WARM_UP + cycles, TURN):
         for engine in engines:
             rows[engine.name] += engine("sway", cycles=TURN)
     return {name: np.array(values[WARM_UP:]) for name, values in rows.items()}

@@ -55,7 +55,7 @@ def _load_library() -> ctypes.CDLL:
     spec = find_spec("osqp")
     found = list(Path(spec.origin).parent.glob("ext_builtin*.so")) if spec and spec.origin else []
     if not found:
-        raise PhyzError('OSQP 1.x is not installed: pip install "osqp>=1.0,<1.2"')
+        raise PhyzError('OSQP 1.x is not installed: pip install "osqp>=1.0.4,<1.2"')
     return ctypes.CDLL(str(found[0]))
 
 
@@ -162,7 +162,7 @@ def _settings(chosen: dict[str, float]) -> _Settings:
     _LIBRARY.osqp_set_default_settings(room)
     settings = room[0]
     if (settings.rho, settings.alpha, settings.max_iter, settings.delta) != (0.1, 1.6, 4000, 1e-6):
-        raise PhyzError('this OSQP has an unknown C interface: pip install "osqp>=1.0,<1.2"')
+        raise PhyzError('this OSQP has an unknown C interface: pip install "osqp>=1.0.4,<1.2"')
     ours = {
         "verbose": 0, "scaling": 0, "polishing": 0, "rho": _RHO, "rho_is_vec": 0, "adaptive_rho": 0,
         "eps_abs": 1e-6, "eps_rel": 1e-9, "eps_prim_inf": 1e-9, "eps_dual_inf": 1e-9,
@@ -208,4 +208,4 @@ def self_test() -> None:
     qp.P[:, :2], qp.A[0, :2], qp.lower[0], qp.upper[0] = np.diag([1.0, 3.0]), 1.0, 4.0, np.inf
     solved = bind(solve_osqp, qp)()
     if not (solved and np.allclose([*qp.x[:2], *qp.y], [3.0, 1.0, -3.0], atol=1e-4)):
-        raise PhyzError('OSQP fails its self-test: pip install "osqp>=1.0,<1.2"')
+        raise PhyzError('OSQP fails its self-test: pip install "osqp>=1.0.4,<1.2"')
