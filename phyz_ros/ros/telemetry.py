@@ -74,9 +74,9 @@ class Timings:
 
     def percentiles(self) -> dict[str, float]:
         """In microseconds."""
-        figures = {}
+        figures, count = {}, self.count  # read once, since the loop goes on adding
         for name, times in (("cycle", self._cycle), ("latency", self._latency)):
-            ordered = np.sort(times[: self.count]) / 1e3
-            for label, share in (("p50", 0.5), ("p99", 0.99), ("max", 1.0)) if self.count else ():
+            ordered = np.sort(times[:count]) / 1e3
+            for label, share in (("p50", 0.5), ("p99", 0.99), ("max", 1.0)) if count else ():
                 figures[f"{name}_{label}_us"] = float(ordered[round(share * (len(ordered) - 1))])
         return figures
