@@ -27,6 +27,7 @@ from phyz_ros.jet import Jet
 from phyz_ros.model.configured import build_contacts, build_robot, joint_friction, joint_limits
 from phyz_ros.model.robot import Robot
 from phyz_ros.params.loading import load_params
+from phyz_ros.params.retuning import require_tunable
 from phyz_ros.params.schema import Params
 from phyz_ros.safety.damping import Damper
 
@@ -80,7 +81,7 @@ class Controller:
         ]
         self._solve = bind(solve, self.solver)
         self._observe = partial(bind(observe, self.compensation), stance.load)
-        self.retune(params)
+        self.retune(params, checked=True)
         self.reset()
 
     @classmethod
@@ -90,8 +91,13 @@ class Controller:
         """From a preset's name or a parameter file, with overrides by dotted name."""
         return cls(load_params(source, overrides))
 
-    def retune(self, params: Params) -> None:
-        """Take new gains, weights, friction and limits. Nothing structural may differ."""
+    def retune(self, params: Params, checked: bool = False) -> None:
+        """Take new gains, weights, friction and limits, or refuse if anything structural differs.
+
+        `checked` says that `params` came from `change`, which spares the loop a comparison.
+        """
+        if not checked:
+            require_tunable(self.params, params)
         self.limits, self.params = joint_limits(self.robot, params), params
         self.solver.limits.tune(self.limits, params.limits)
         self.solver.qp.regularization = params.solver.regularization

@@ -25,7 +25,7 @@ class Estimator:
         self, estimate: Estimate, robot: Robot, params: Params, asked: Array, sent: Array
     ) -> None:
         self.estimate, self.sent = estimate, sent
-        self._retunes = [estimate.retune]
+        self._retunes, self._from_legs = [estimate.retune], params.estimation.base == "legs"
         base, source = self._base(robot, params), params.estimation.contacts
         if params.contacts and source in ("wrenches", "torques"):
             forces = ContactForces(estimate, robot, params, sent)
@@ -54,6 +54,11 @@ class Estimator:
     def restart(self) -> None:
         """Have the base's estimator start afresh, as it does after a long gap."""
         self.estimate.measured.elapsed = math.inf
+
+    def expect_start(self) -> None:
+        """Until control starts, anyone may have moved the feet, and the legs alone cannot tell."""
+        if self._from_legs:
+            self.restart()
 
     def retune(self, params: Params) -> None:
         """Take new values of the tunable parameters."""

@@ -7,6 +7,7 @@ from pydantic import Field
 from phyz_ros.params.section import Section, Triple, structural, tunable
 
 _AXES = "^x?y?z?$"
+_MAX_STEP = "A reference farther off than this pulls as if it were this far, m."
 
 
 class TaskParams(Section):
@@ -32,6 +33,7 @@ class ComParams(MotionParams):
 
     type: Literal["com"]
     axes: str = structural("xyz", "World axes that are controlled, such as xy.", pattern=_AXES)
+    max_step: float = tunable(0.05, _MAX_STEP, gt=0)
 
 
 class FrameParams(MotionParams):
@@ -42,6 +44,7 @@ class FrameParams(MotionParams):
     offset: Triple = structural([0.0, 0.0, 0.0], "The controlled point in that frame, m.")
     position_axes: str = structural("xyz", "World axes of position, or ''.", pattern=_AXES)
     orientation_axes: str = structural("xyz", "World axes of rotation, or ''.", pattern=_AXES)
+    max_step: float = tunable(0.1, _MAX_STEP, gt=0)
 
 
 class PostureParams(MotionParams):

@@ -4,17 +4,23 @@ import math
 
 from phyz_ros.arrays import Array
 from phyz_ros.compiled import Struct, Vector, inline, kernel, zeros
-from phyz_ros.control.signals import Solution, State
+from phyz_ros.control.problem import Problem
+from phyz_ros.control.signals import State
+from phyz_ros.dynamics.contacts import ContactSet, contact_velocity
+from phyz_ros.dynamics.tree import Tree
 from phyz_ros.estimation.measurements import Measurements
 from phyz_ros.model.configured import JointLimits
 from phyz_ros.model.robot import Robot
 from phyz_ros.params.schema import Params
 from phyz_ros.runtime.output import Shaper, shape
+from phyz_ros.spatial import angular, dot3
 
 CLEAR, GAP, LATE, TILT, OVERSPEED, OVERTRAVEL, SLIP, UNSOLVED = range(8)
 _FORGIVEN = 0.1  # of a missed deadline or an unsolved QP, by each good cycle
 _SLIP_MEMORY = 0.5  # s
 _CREEP = 0.1  # m/s: slower than this, a contact's speed is noise or a ball foot rolling
+_ROCKING = 3.0  # rad/s: a sole may turn this fast as it lands or tips under a push
+_SOLE_LEVER = 0.3  # m of travel for each radian that it turns faster than that
 _NO_LIMIT = 1e3  # rad/s, for a joint without a velocity limit
 
 
@@ -23,10 +29,13 @@ class Guards(Struct):
 
     measured: Measurements
     state: State
-    solution: Solution
+    tree: Tree
+    contacts: ContactSet
     fastest: Vector
-    lowest: Vector
-    highest: Vector
+    lower: Vector
+    upper: Vector
+    margin: Vector  # the travel past those that trips
+    excess: Vector  # how much more is allowed while a joint returns to a limit narrowed live
     slip: Vector  # each closed contact's recent travel
     floating: bool
     period: float
@@ -43,12 +52,12 @@ class Guards(Struct):
     value: float
 
     def __init__(
-        self, measured: Measurements, state: State, solution: Solution, robot: Robot, scale: Array
+        self, measured: Measurements, problem: Problem, robot: Robot, scale: Array
     ) -> None:
-        bounds = {name: zeros(len(robot.joint_names)) for name in ("fastest", "lowest", "highest")}
-        super().__init__(
-            **bounds, state=state, solution=solution, slip=zeros(len(measured.touching))
-        )
+        names = "fastest", "lower", "upper", "margin", "excess"
+        bounds = {name: zeros(len(robot.joint_names)) for name in names}
+        super().__init__(**bounds, state=problem.state, slip=zeros(len(measured.touching)))
+        self.tree, self.contacts = problem.tree, problem.constraint.contacts
         self.measured, self.floating = measured, robot.floating_base
         self._joints, self._scale = robot.joint_names, scale
 
@@ -56,8 +65,9 @@ class Guards(Struct):
         """Take new limits and parameters."""
         safety, scale, self._contacts = params.safety, self._scale, list(params.contacts)
         self.fastest[:] = limits.velocity.clip(max=_NO_LIMIT) + safety.overspeed * scale
-        self.lowest[:] = limits.lower - safety.overtravel * scale
-        self.highest[:] = limits.upper + safety.overtravel * scale
+        self.excess[(limits.lower > self.lower) | (limits.upper < self.upper)] = math.inf
+        self.lower[:], self.upper[:] = limits.lower, limits.upper
+        self.margin[:] = safety.overtravel * scale
         self.period, self.max_gap = 1 / params.rate, max_gap
         self.deadline, self.max_missed = safety.deadline, safety.max_missed
         self.least_upright = math.cos(min(safety.max_tilt, math.pi))
@@ -65,7 +75,7 @@ class Guards(Struct):
 
     def start(self) -> None:
         """Forget the last run."""
-        self.cycles = self.missed = self.unsolved = self.slip[:] = 0
+        self.cycles = self.missed = self.unsolved = self.slip[:] = self.excess[:] = 0
 
     def explain(self, trip: int) -> str:
         """The reason for a trip, with the parameter that governs it."""
@@ -116,7 +126,9 @@ def check_state(g: Guards) -> int:
     for j in range(len(m.position)):
         if not abs(m.velocity[j]) <= g.fastest[j]:
             return _trip(g, OVERSPEED, j, m.velocity[j])
-        if not g.lowest[j] <= m.position[j] <= g.highest[j]:
+        past = max(g.lower[j] - m.position[j], m.position[j] - g.upper[j], 0.0)
+        g.excess[j] = min(g.excess[j], past)
+        if not past <= g.margin[j] + g.excess[j]:
             return _trip(g, OVERTRAVEL, j, m.position[j])
     if g.floating:
         upright = max(1 - 2 * (g.state.q[3] ** 2 + g.state.q[4] ** 2), -1.0)
@@ -125,16 +137,26 @@ def check_state(g: Guards) -> int:
     return _check_timing(g)
 
 
+@inline
+def _slip_speed(g: Guards, k: int) -> float:
+    """How much faster a contact moves than one on the ground. A sole in the air spins first."""
+    velocity = contact_velocity(g.tree, g.contacts, k)
+    speed = max(math.sqrt(dot3(velocity, velocity)) - _CREEP, 0.0)
+    if g.contacts.declared[k] == 6:
+        spin = angular(velocity)
+        speed += _SOLE_LEVER * max(math.sqrt(dot3(spin, spin)) - _ROCKING, 0.0)
+    return speed
+
+
 def finish(g: Guards, shaper: Shaper, solved: bool) -> int:
     """After the QP: its failures and the contacts' slip. If both are clear, write the command."""
     g.unsolved = max(g.unsolved - _FORGIVEN, 0.0) if solved else g.unsolved + 1
     if g.unsolved > g.max_unsolved:
         return _trip(g, UNSOLVED, 0, g.unsolved)
-    dt, moving = g.measured.dt, g.solution.contact_velocities
+    dt = g.measured.dt
     kept = _SLIP_MEMORY / (_SLIP_MEMORY + dt)
     for k in range(len(g.slip)):
-        speed = math.sqrt(moving[k, 0] ** 2 + moving[k, 1] ** 2 + moving[k, 2] ** 2)
-        g.slip[k] = kept * g.slip[k] + dt * max(speed - _CREEP, 0.0)
+        g.slip[k] = kept * g.slip[k] + dt * _slip_speed(g, k)
         if g.slip[k] < 1e-9 or not g.state.closed[k]:
             g.slip[k] = 0.0
         if g.slip[k] > g.max_slip:

@@ -25,7 +25,6 @@ from phyz_ros.runtime.guards import Guards, check_state, finish
 from phyz_ros.runtime.inputs import Inputs
 from phyz_ros.runtime.machine import Machine
 from phyz_ros.runtime.output import Output, Shaper
-from phyz_ros.runtime.retuning import require_tunable
 from phyz_ros.runtime.startup import Startup
 from phyz_ros.safety.damping import Damper
 from phyz_ros.safety.gains import joint_scales
@@ -50,7 +49,7 @@ class Pipeline(Inputs):
         measured, state, solution = self.channels.measured, controller.state, controller.solution
         scale = joint_scales(robot.model)
         self._shaper = Shaper(measured, solution, controller.applied, scale)
-        self._guards = Guards(measured, state, solution, robot, scale)
+        self._guards = Guards(measured, controller.problem, robot, scale)
         estimate = Estimate(
             measured,
             robot,
@@ -108,6 +107,8 @@ class Pipeline(Inputs):
             if not self._begin_cycle(t):
                 self._on_incomplete(t)
                 return machine.safe_command(t, self._sent)
+            if machine.armed:
+                self.estimator.expect_start()
             for estimate in self.estimator.steps:
                 estimate()
             if machine.armed:
@@ -225,9 +226,7 @@ class Pipeline(Inputs):
 
         `checked` says that `params` came from `change`, which spares the loop a comparison.
         """
-        if not checked:
-            require_tunable(self.params, params)
-        self.controller.retune(params)
+        self.controller.retune(params, checked)
         self.params = params
         self._tune()
 

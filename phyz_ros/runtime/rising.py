@@ -10,6 +10,7 @@ from phyz_ros.arrays import Array
 from phyz_ros.jet import Jet
 from phyz_ros.model.configured import stance_configuration
 from phyz_ros.model.robot import Robot
+from phyz_ros.motion.easing import ease
 from phyz_ros.params.control import ComParams, FrameParams, PostureParams
 from phyz_ros.params.schema import Params
 from phyz_ros.safety.gains import joint_scales
@@ -76,14 +77,7 @@ class Rise:
 
     def references(self, t: float) -> Iterator[tuple[str, Jet]]:
         """Each task's name and reference at `t`."""
-        s, rate = min((t - self._began) / self.duration, 1.0), 1 / self.duration
-        progress = np.array(
-            [
-                s**3 * (10 - 15 * s + 6 * s**2),
-                30 * s**2 * (1 - s) ** 2 * rate,
-                60 * s * (1 - s) * (1 - 2 * s) * rate**2,
-            ]
-        )
+        progress = ease(t, self._began, self.duration)
         return ((name, path.at(progress)) for name, path in self._paths.items())
 
     def done(self, t: float) -> bool:

@@ -16,6 +16,7 @@ from phyz_ros.errors import InputError, ParameterError, unknown
 from phyz_ros.jet import Jet
 from phyz_ros.model.configured import stance_configuration
 from phyz_ros.model.robot import Robot
+from phyz_ros.motion.easing import ease
 from phyz_ros.motion.feet import why_no_gait
 from phyz_ros.params.schema import Params
 from phyz_ros.sim.posing import centre_of_mass, contact_mounts, heading, world_poses
@@ -32,14 +33,6 @@ class Targets:
     contacts: NDArray[np.bool_] | None = None  # the planned contact set
     velocity: Array | None = None  # the walking command: forward, left, turn
     push: Array | None = None  # one that starts now, as in `simulation.push`
-
-
-def ease(t: float, start: float, duration: float) -> Array:
-    """A minimum-jerk move from 0 to 1, and its first two derivatives."""
-    s = min(max((t - start) / duration, 0.0), 1.0)
-    value = s**3 * (10 - 15 * s + 6 * s * s)
-    velocity, acceleration = 30 * (s - s * s) ** 2, 60 * s * (1 - s) * (1 - 2 * s)
-    return np.array([value, velocity / duration, acceleration / duration**2])
 
 
 def along(origin: Array, direction: Array, distance: Array) -> Jet:

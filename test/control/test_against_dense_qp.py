@@ -71,6 +71,7 @@ EVERY_TASK = {
         "weight": 0.05,
         "kp": 30.0,
         "kd": 3.0,
+        "max_step": 10.0,
     },
     "tasks.spin": {"type": "angular_momentum", "axes": "yz", "weight": 0.3},
     "tasks.press": {"type": "force", "contact": "left_foot", "axes": "xz", "weight": 0.2},

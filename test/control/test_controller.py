@@ -166,6 +166,26 @@ def test_a_target_out_of_reach_straightens_the_knees_without_flipping_them(ideal
     assert np.abs(robot.v).max() < 2
 
 
+def test_a_far_reference_pulls_as_a_near_one_but_a_displacement_meets_the_whole_spring(ideal):
+    robot = ideal("go2", {"compensation.disturbance": False})
+
+    def torque(height, sunk=0.0):
+        robot.controller.reset()
+        robot.controller.set_reference("com", Jet([robot.com + [0, 0, height]]))
+        robot.update()
+        return robot.controller.update(1e-3, robot.q - sunk * np.eye(19)[2], robot.v).torque
+
+    rest, step = torque(0.0), torque(0.05) - torque(0.0)
+    np.testing.assert_allclose(torque(3.0), rest + step, atol=1e-6)
+    np.testing.assert_allclose(torque(0.0, sunk=0.1), rest + 2 * step, atol=1e-4)
+
+
+def test_a_structural_change_is_refused_by_retune(ideal):
+    controller = ideal("go2").controller
+    with pytest.raises(PhyzError, match="rate"):
+        controller.retune(controller.params.model_copy(update={"rate": 500.0}))
+
+
 def corners(foot):
     points = [(x, y) for x in (-0.05, 0.12) for y in (-0.025, 0.025)]
     frame = f"{foot}_ankle_roll_link"

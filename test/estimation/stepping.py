@@ -4,7 +4,8 @@ import numpy as np
 import pinocchio as pin
 
 from phyz_ros import Jet
-from phyz_ros.sim.scenarios import along, ease
+from phyz_ros.motion.easing import ease
+from phyz_ros.sim.scenarios import along
 
 
 def swing(start, end, t, duration, height):

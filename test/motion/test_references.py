@@ -6,11 +6,12 @@ import pytest
 from scipy.interpolate import BPoly
 
 from phyz_ros import Jet, Pipeline
+from phyz_ros.motion.easing import ease
 from phyz_ros.params.loading import load_params
 from phyz_ros.recording import codec
 from phyz_ros.recording.feed import CYCLE, Feed
 from phyz_ros.sim.loop import ClosedLoop
-from phyz_ros.sim.scenarios import Targets, ease
+from phyz_ros.sim.scenarios import Targets
 
 NONE, NO_TURN = np.empty(0), [0.0] * 4
 HAND = {"tasks.hand": {"type": "frame", "frame": "left_wrist_yaw_link", "weight": 0.1}}

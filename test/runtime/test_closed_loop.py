@@ -48,8 +48,9 @@ def test_feet_in_the_air_on_a_gantry_trip(preset, base):
     model.dof_armature[:6], data.qfrc_applied[:] = 1e9, 0
     data.qpos[2] += 0.5
     mujoco.mj_forward(model, data)
-    loop.run(0.4)
+    fastest = max(np.abs(data.qvel[6:]).max() for _ in loop.steps(0.4 if base == "legs" else 0.1))
     assert loop.pipeline.state == "fault"
+    assert base == "legs" or fastest < 12
     loop.run(2.5)
     assert np.abs(loop.simulator.v[6:18]).max() < 0.5
 
@@ -59,6 +60,7 @@ def test_feet_in_the_air_on_a_gantry_trip(preset, base):
     [
         ("go2", {"simulation.push": [1.0, 0.0, 0.0], "simulation.push_time": 0.3}),
         ("g1", {"simulation.push": [0.35, 0.0, 0.0], "simulation.push_time": 0.3}),
+        ("g1", {"simulation.push": [0.6, 0.0, 0.0], "simulation.push_time": 0.3}),
         ("go2", {"actuation.delay": 0.02, "estimation.contacts": "torques"}),
         ("g1", {"actuation.delay": 0.02, "estimation.contacts": "wrenches"}),
         ("g1", {"simulation.noise.dropout": 0.2}),

@@ -5,6 +5,7 @@ import pytest
 from runtime.rig import Loop, Rig
 
 from phyz_ros import Jet
+from phyz_ros.params.flat import change
 
 
 def test_ten_thousand_switches_make_small_steps_and_settle_to_a_fresh_answer():
@@ -46,6 +47,32 @@ def test_a_joint_that_starts_outside_its_limit_comes_back_without_a_trip():
     assert loop.simulator.q[7 + joint] < 0.755
 
 
+def test_a_limit_narrowed_live_brings_the_joint_back_and_then_guards_it():
+    loop = Loop("g1")
+    pipeline, elbow = loop.pipeline, loop.pipeline.robot.joint_index("left_elbow_joint")
+    loop.run(0.01)
+    pipeline.retune(0, change(pipeline.params, {"joints.left_elbow_joint.upper_limit": 0.5}))
+    loop.run(1.2)
+    assert pipeline.state == "active"
+    assert loop.simulator.q[7 + elbow] == pytest.approx(0.5, abs=0.01)
+    loop.simulator.data.qpos[7 + elbow] = 0.7
+    loop.run(0.001)
+    assert "safety.overtravel" in pipeline.reason
+
+
+@pytest.mark.parametrize("preset", ["go2", "g1"])
+def test_a_target_that_jumps_a_metre_up_does_not_throw_the_robot(preset):
+    loop = Loop(preset)
+    simulator, start = loop.simulator, loop.simulator.com
+    loop.pipeline.set_reference(0, "com", Jet([start + [0, 0, 1]]))
+    for output in loop.steps(1.0):
+        assert simulator.clearances.max() < 1e-3
+        assert np.abs(simulator.v[6:]).max() < 6
+        assert (np.abs(output.torque) < 0.5 * loop.pipeline.controller.limits.effort).all()
+    assert simulator.com[2] > start[2] + 0.05
+    assert (loop.pipeline.state, simulator.fall) == ("active", "")
+
+
 def test_a_target_out_of_reach_straightens_the_knees_without_flipping_them():
     loop = Loop("g1")
     loop.run(0.01)
@@ -56,6 +83,17 @@ def test_a_target_out_of_reach_straightens_the_knees_without_flipping_them():
         assert loop.simulator.q[knee] > lower - 0.01
     assert loop.simulator.q[knee] < 0.3
     assert (loop.pipeline.state, loop.simulator.fall) == ("active", "")
+
+
+def test_legs_that_were_moved_before_the_activation_leave_no_trace():
+    overrides = {"estimation.base": "legs", "estimation.contacts": "plan"}
+    moved, fresh = Rig("g1", overrides, activate=False), Rig("g1", overrides)
+    away = np.random.default_rng(1).uniform(-0.5, 0.5, 29)
+    for share in np.linspace(1, 0, 500):
+        moved.position[:] = fresh.position + share * away
+        moved.step()
+    moved.pipeline.activate(moved.t)
+    np.testing.assert_allclose(moved.step(20), fresh.step(20), atol=1e-6)
 
 
 def test_duplicate_contacts_share_the_force_and_flight_is_solved():

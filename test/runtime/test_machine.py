@@ -11,6 +11,8 @@ from phyz_ros import Jet, PhyzError, Pipeline
 from phyz_ros.params.flat import change, flatten, unflatten
 from phyz_ros.runtime.oracle import Oracle
 
+LEAP = Jet([[0.0, 0.0, 0.3], [0.0, 0.0, 0.0], [0.0, 0.0, 200.0]])
+
 
 def running(**overrides):
     rig = Rig(overrides={name.replace("__", "."): value for name, value in overrides.items()})
@@ -161,7 +163,7 @@ def test_the_first_torque_is_the_measured_one_and_a_wrong_reading_cannot_kick(re
 def test_the_torques_rate_and_size_are_bounded():
     rig = running()
     torques = [rig.step()]
-    rig.pipeline.set_reference(rig.t, "com", Jet([[0.0, 0.0, 5.0]]))
+    rig.pipeline.set_reference(rig.t, "com", LEAP)
     torques += [rig.step() for _ in range(20)]
     assert np.abs(np.diff(torques, axis=0) / rig.effort_limit).max() == pytest.approx(0.1)
     assert np.abs(torques[-1] / rig.effort_limit).max() == pytest.approx(1.0, abs=1e-4)
@@ -169,7 +171,7 @@ def test_the_torques_rate_and_size_are_bounded():
 
 def test_targets_follow_the_acceleration_stay_near_the_state_and_are_passive_when_safe():
     rig = running(output__mode="joint_state")
-    rig.pipeline.set_reference(rig.t, "com", Jet([[0.0, 0.0, 5.0]]))
+    rig.pipeline.set_reference(rig.t, "com", LEAP)
     rig.step(300)
     output, wanted = rig.output, rig.pipeline.controller.solution.acceleration[6:]
     assert (np.sign(output.velocity) == np.sign(wanted)).all()

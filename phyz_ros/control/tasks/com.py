@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from phyz_ros.compiled import bind, lanes, row
 from phyz_ros.control.problem import Problem, add_spatial_rows
-from phyz_ros.control.tasks.task import Goal, Task, axis_mask, feedback, wanted
+from phyz_ros.control.tasks.task import Goal, Task, axis_mask, feedback, tempered, wanted
 from phyz_ros.model.robot import Robot
 from phyz_ros.params.control import ComParams
 from phyz_ros.params.schema import Params
@@ -17,7 +17,7 @@ def _com_task(problem: Problem, goal: Goal) -> None:
     if not (goal.holding or goal.stop):
         goal.reference[0, lanes(0)], goal.holding = com, True
     goal.error[0] = (wanted(goal, problem.lead, 0, 0) - com) * goal.axes[0]
-    acceleration = feedback(goal, problem.lead, 0, goal.error[0], problem.centre[1] / mass)
+    acceleration = feedback(goal, problem.lead, 0, tempered(goal, com), problem.centre[1] / mass)
     rate = acceleration * mass - problem.centre[2]
     add_spatial_rows(problem, problem.momentum_map, rate, goal.axes[0] * (goal.scale / mass))
 

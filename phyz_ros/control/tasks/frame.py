@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from phyz_ros.compiled import Matrix, Row, Rows, Struct, bind, inline, lanes, row, zeros
 from phyz_ros.control.problem import Problem, add_spatial_rows
-from phyz_ros.control.tasks.task import Goal, Task, axis_mask, feedback, wanted
+from phyz_ros.control.tasks.task import Goal, Task, axis_mask, feedback, tempered, wanted
 from phyz_ros.dynamics.tree import point_acceleration
 from phyz_ros.model.robot import Robot
 from phyz_ros.params.control import FrameParams
@@ -52,7 +52,7 @@ def _frame_task(problem: Problem, goal: Goal, frame: Frame) -> None:
     while link != tree.size:
         problem.task_map[link, lanes(0)] = motion_at(tree.axis[link], point)
         link = tree.parent[link]
-    acceleration = feedback(goal, problem.lead, 0, goal.error[0], velocity)
+    acceleration = feedback(goal, problem.lead, 0, tempered(goal, tree.origin[0] + point), velocity)
     add_spatial_rows(problem, problem.task_map, acceleration - drift, goal.axes[0] * goal.scale)
 
 

@@ -23,6 +23,7 @@ from phyz_ros.control.problem import Problem
 from phyz_ros.dynamics.dense import copy
 from phyz_ros.errors import InputError
 from phyz_ros.jet import Jet
+from phyz_ros.spatial import angular, dot3, join
 
 ORDERS = 5  # of a reference that are kept: those past its acceleration serve to read it ahead
 
@@ -41,6 +42,9 @@ class Goal(Struct):
     kd: float
     axes: Rows  # 1 in each lane of a spatial task that counts
     error: Rows  # of a spatial task, in the last cycle
+    max_step: float
+    lure: Rows  # the point that the spring last pulled to
+    lured: bool
 
 
 def _store(goal: Goal, jet: Matrix, start: int) -> bool:
@@ -81,6 +85,23 @@ def wanted(goal: Goal, lead: float, order: int, j: int) -> Row:
 
 
 @inline
+def tempered(goal: Goal, position: Row) -> Row:
+    """`goal.error`, shortened so that a far reference draws the point on from `max_step` ahead.
+
+    What a push or a load adds to the error is kept, so the spring is as stiff against those.
+    """
+    error, most = goal.error[0], goal.max_step
+    if goal.lured:
+        behind = (goal.lure[0] - position) * goal.axes[0]
+        most = max(most, np.sqrt(dot3(behind, behind)))
+    size = np.sqrt(dot3(error, error))
+    if size > most:
+        error = join(error * (most / size), angular(error))
+    goal.lure[0], goal.lured = position + error, True
+    return error
+
+
+@inline
 def feedback(goal: Goal, lead: float, j: int, error: Row, velocity: Row) -> Row:
     """The acceleration that a motion task asks for."""
     damping = (wanted(goal, lead, 1, j) - velocity) * goal.kd
@@ -104,7 +125,7 @@ class Task(ABC):
         self.name, self.params, self.rows = name, params, rows
         self.starts = {dim: 0}  # where a reference of each accepted size goes
         self.goal = Goal(reference=zeros(ORDERS, dim + LANES), lagged=zeros(dim), error=zeros(1, 8))
-        self.goal.axes = zeros(1, 8) if axes is None else axes
+        self.goal.axes, self.goal.lure = zeros(1, 8) if axes is None else axes, zeros(1, 8)
         self._store = bind(_store, self.goal)
 
     @abstractmethod
@@ -120,6 +141,7 @@ class Task(ABC):
         """Take the weight and the gains."""
         self.params, self.goal.scale = params, params.weight**0.5
         self.goal.kp, self.goal.kd = getattr(params, "kp", 0.0), getattr(params, "damping", 0.0)
+        self.goal.max_step = getattr(params, "max_step", np.inf)
 
     def set_reference(self, jet: Jet) -> None:
         """Follow `jet`. Derivatives that it lacks are zero."""
@@ -138,4 +160,4 @@ class Task(ABC):
         """Hold what is measured next."""
         self.goal.reference[:], self.goal.error[:] = 0.0, 0.0
         self.goal.start = self.goal.stop = 0
-        self.goal.holding = self.goal.guess_jerk = False
+        self.goal.holding = self.goal.guess_jerk = self.goal.lured = False
