@@ -54,6 +54,7 @@ class Controller:
     """
 
     def __init__(self, params: Params, robot: Robot | None = None) -> None:
+        self.params = params
         self.robot = robot = robot or build_robot(params)
         self.contacts, self.contact_names = build_contacts(params), list(params.contacts)
         self.limits = joint_limits(robot, params)

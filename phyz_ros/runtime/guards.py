@@ -19,8 +19,8 @@ CLEAR, GAP, LATE, TILT, OVERSPEED, OVERTRAVEL, SLIP, UNSOLVED = range(8)
 _FORGIVEN = 0.1  # of a missed deadline or an unsolved QP, by each good cycle
 _SLIP_MEMORY = 0.5  # s
 _CREEP = 0.1  # m/s: slower than this, a contact's speed is noise or a ball foot rolling
-_ROCKING = 3.0  # rad/s: a sole may turn this fast as it lands or tips under a push
-_SOLE_LEVER = 0.3  # m of travel for each radian that it turns faster than that
+_ROCKING = 3.0  # rad/s: soles may turn this fast as they tip under a push
+_SOLE_LEVER = 0.3  # m of travel for each radian that they turn faster than that
 _NO_LIMIT = 1e3  # rad/s, for a joint without a velocity limit
 
 
@@ -137,15 +137,18 @@ def check_state(g: Guards) -> int:
     return _check_timing(g)
 
 
-@inline
-def _slip_speed(g: Guards, k: int) -> float:
-    """How much faster a contact moves than one on the ground. A sole in the air spins first."""
-    velocity = contact_velocity(g.tree, g.contacts, k)
-    speed = max(math.sqrt(dot3(velocity, velocity)) - _CREEP, 0.0)
-    if g.contacts.declared[k] == 6:
-        spin = angular(velocity)
-        speed += _SOLE_LEVER * max(math.sqrt(dot3(spin, spin)) - _ROCKING, 0.0)
-    return speed
+@kernel
+def _dangling(g: Guards) -> float:
+    """The spin of two or more closed soles that all turn fast, as a speed. In the air they do.
+
+    One alone shows nothing: it slaps down as fast at the end of a hurried step.
+    """
+    soles, slowest = 0, math.inf
+    for k in range(len(g.slip)):
+        if g.state.closed[k] and g.contacts.declared[k] == 6:
+            spin = angular(contact_velocity(g.tree, g.contacts, k))
+            soles, slowest = soles + 1, min(slowest, math.sqrt(dot3(spin, spin)))
+    return _SOLE_LEVER * max(slowest - _ROCKING, 0.0) if soles > 1 else 0.0
 
 
 def finish(g: Guards, shaper: Shaper, solved: bool) -> int:
@@ -153,10 +156,12 @@ def finish(g: Guards, shaper: Shaper, solved: bool) -> int:
     g.unsolved = max(g.unsolved - _FORGIVEN, 0.0) if solved else g.unsolved + 1
     if g.unsolved > g.max_unsolved:
         return _trip(g, UNSOLVED, 0, g.unsolved)
-    dt = g.measured.dt
+    dt, dangling = g.measured.dt, _dangling(g)
     kept = _SLIP_MEMORY / (_SLIP_MEMORY + dt)
     for k in range(len(g.slip)):
-        g.slip[k] = kept * g.slip[k] + dt * _slip_speed(g, k)
+        velocity = contact_velocity(g.tree, g.contacts, k)
+        speed = max(math.sqrt(dot3(velocity, velocity)) - _CREEP, 0.0) + dangling
+        g.slip[k] = kept * g.slip[k] + dt * speed
         if g.slip[k] < 1e-9 or not g.state.closed[k]:
             g.slip[k] = 0.0
         if g.slip[k] > g.max_slip:
