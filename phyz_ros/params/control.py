@@ -7,7 +7,7 @@ from pydantic import Field
 from phyz_ros.params.section import Section, Triple, structural, tunable
 
 _AXES = "^x?y?z?$"
-_MAX_STEP = "A reference farther off than this pulls as if it were this far, m."
+_MAX_STEP = "A reference that jumps farther than this pulls as if it were this far, m."
 
 
 class TaskParams(Section):

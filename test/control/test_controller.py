@@ -178,6 +178,11 @@ def test_a_far_reference_pulls_as_a_near_one_but_a_displacement_meets_the_whole_
     rest, step = torque(0.0), torque(0.05) - torque(0.0)
     np.testing.assert_allclose(torque(3.0), rest + step, atol=1e-6)
     np.testing.assert_allclose(torque(0.0, sunk=0.1), rest + 2 * step, atol=1e-4)
+    torque(0.0)
+    for height in np.linspace(0.01, 0.1, 10):
+        robot.controller.set_reference("com", Jet([robot.com + [0, 0, height]]))
+        gradual = robot.update().torque
+    np.testing.assert_allclose(gradual, rest + 2 * step, atol=1e-4)
 
 
 def test_a_structural_change_is_refused_by_retune(ideal):

@@ -43,7 +43,7 @@ class Goal(Struct):
     axes: Rows  # 1 in each lane of a spatial task that counts
     error: Rows  # of a spatial task, in the last cycle
     max_step: float
-    lure: Rows  # the point that the spring last pulled to
+    lure: Rows  # the point that the spring last pulled to, and the reference then
     lured: bool
 
 
@@ -86,15 +86,18 @@ def wanted(goal: Goal, lead: float, order: int, j: int) -> Row:
 
 @inline
 def tempered(goal: Goal, position: Row) -> Row:
-    """`goal.error`, shortened so that a far reference draws the point on from `max_step` ahead.
+    """`goal.error`, shortened so that a reference that jumped pulls from `max_step` ahead.
 
-    What a push or a load adds to the error is kept, so the spring is as stiff against those.
+    What a push, a load or the reference's smooth motion adds to the error is kept.
     """
     error, most = goal.error[0], goal.max_step
     if goal.lured:
+        moved = (position + error - goal.lure[1]) * goal.axes[0]
         behind = (goal.lure[0] - position) * goal.axes[0]
+        if dot3(moved, moved) < most * most:
+            behind = behind + moved
         most = max(most, np.sqrt(dot3(behind, behind)))
-    size = np.sqrt(dot3(error, error))
+    goal.lure[1], size = position + error, np.sqrt(dot3(error, error))
     if size > most:
         error = join(error * (most / size), angular(error))
     goal.lure[0], goal.lured = position + error, True
@@ -125,7 +128,7 @@ class Task(ABC):
         self.name, self.params, self.rows = name, params, rows
         self.starts = {dim: 0}  # where a reference of each accepted size goes
         self.goal = Goal(reference=zeros(ORDERS, dim + LANES), lagged=zeros(dim), error=zeros(1, 8))
-        self.goal.axes, self.goal.lure = zeros(1, 8) if axes is None else axes, zeros(1, 8)
+        self.goal.axes, self.goal.lure = zeros(1, 8) if axes is None else axes, zeros(2, 8)
         self._store = bind(_store, self.goal)
 
     @abstractmethod
