@@ -112,8 +112,8 @@ class Reference:
 
 def _bounded(label: str, values: Any) -> Array:
     array = real_array(f"its {label}", values)
-    if not np.abs(array).max(initial=0.0) < _LARGEST:
-        raise InputError(f"its {label} are not finite, or beyond {_LARGEST:g}")
+    if not np.vdot(array, array) < _LARGEST**2:
+        raise InputError(f"its {label} are not finite, or their norm is beyond {_LARGEST:g}")
     return array
 
 
