@@ -38,6 +38,7 @@
       FR_foot: {type: point, radius: 0.022, friction: 0.6}
       RL_foot: {type: point, radius: 0.022, friction: 0.6}
       RR_foot: {type: point, radius: 0.022, friction: 0.6}
+    swing: {weight: 0.05, kp: 360.0}
     tasks:
       com: {type: com, weight: 1.0, kp: 50.0}
       base: {type: frame, position_axes: "", weight: 0.1, kp: 100.0}

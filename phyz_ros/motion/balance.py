@@ -14,14 +14,14 @@ from phyz_ros.motion.support import at_most, length, level, nearest, yawed
 from phyz_ros.motion.swing import tilt
 from phyz_ros.spatial import angular, cross, dot3, join, linear, vector
 
-_SOLE_USED = 0.75  # of its length and width: the rest is for errors of the model
-_COMMITTED = 0.13  # of the swing: in its last part the foothold no longer moves
-_FORESIGHT = 0.6  # times 1 / omega, for the height
-_USABLE = 0.75  # of what a leg can lengthen from the stance
-_HEIGHT_RATE = 3.0  # times omega
-_FASTEST_DROP = 0.6  # g
+_SOLE_USED = 0.72  # of its length and width: the rest is for errors of the model
+_COMMITTED = 0.15  # of the swing: in its last part the foothold no longer moves
+_FORESIGHT = 1.05  # times 1 / omega, for the height
+_USABLE = 0.55  # of what a leg can lengthen from the stance
+_HEIGHT_RATE = 3.3  # times omega
+_FASTEST_DROP = 0.7  # g
 _GRIP = 0.85  # of the friction
-_STRETCHED = 0.85  # of what a leg can lengthen from the stance
+_STRETCHED = 0.87  # of what a leg can lengthen from the stance
 _STRETCH_TIME = 0.15  # times 1 / omega
 
 
@@ -118,6 +118,7 @@ class Carried(Struct):
 
     mount: Mount
     goal: Goal
+    scale: float  # the goal's, while the robot stands
     taken: bool
     pose: Rows  # position and orientation, in the body's axes
 
@@ -133,6 +134,7 @@ def carry(g: Gait, c: Carried) -> None:
         c.pose[0] = rotate(inverse(body), position + linear(c.goal.error[0]) - g.rest[0])
         c.pose[1] = compose(inverse(body), compose(exp(angular(c.goal.error[0])), rotation))
     c.taken = g.phase != STANDING
+    c.goal.scale = c.scale * g.frame_scale if c.taken else c.scale
     arm, spin = rotate(body, c.pose[0]), vector(0.0, 0.0, g.twist[0, 2])
     pose = join(g.rest[0] + arm, log(compose(body, c.pose[1])))
     com = g.com_goal.reference

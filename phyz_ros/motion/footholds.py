@@ -17,11 +17,11 @@ from phyz_ros.motion.support import at_most, length, level, nearest, yawed
 from phyz_ros.spatial import dot3, vector
 
 _PREVIEW = 5  # steps
-_EASY_SHIFT = 0.4  # of the reach: a longer shift of the foothold hastens the step
-_EASY_CROSSING = 0.08  # of the reach: so does a foothold that a neighbour blocks by more
-_QUICKEST_SWING = 0.58  # times 1 / omega
-_SWING_EFFORT = 2.9  # the most that a hastened swing's length / time^2 may be, in g
-_HIP_WIDTH = 0.65  # of a biped's stance: where its reach is measured from
+_EASY_SHIFT = 0.28  # of the reach: a longer shift of the foothold hastens the step
+_EASY_CROSSING = 0.11  # of the reach: so does a foothold that a neighbour blocks by more
+_QUICKEST_SWING = 0.53  # times 1 / omega
+_SWING_EFFORT = 3.1  # the most that a hastened swing's length / time^2 may be, in g
+_HIP_WIDTH = 0.45  # of a biped's stance: where its reach is measured from
 
 
 @inline

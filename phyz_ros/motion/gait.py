@@ -44,6 +44,7 @@ class Gait(Struct):
     omega: float
     reach: float
     gain: float
+    frame_scale: float
     friction: float
     fastest: Rows
     ramp_time: float
@@ -130,6 +131,7 @@ class Gait(Struct):
         self.ramp_time, self.timeout = given.ramp_time, given.timeout
         # The legs alone cannot tell a push from feet that slide or hang.
         self.recovery = given.recovery and params.estimation.base != "legs"
+        self.frame_scale = math.sqrt(given.frame_weight or (1.0 if self.feet.count == 2 else 0.2))
         self.friction = self.feet.problem.stance.friction[self.feet.contact].min()
         self.contact_ramp = params.stance.ramp_time
 

@@ -76,7 +76,9 @@ class Motion:
         return self.gait is not None and self.gait.phase != STANDING
 
     def retune(self, params: Params) -> None:
-        """Take new values of the tunable parameters."""
+        """Take new values of the tunable parameters, after the controller has."""
+        for carried in self._carried:
+            carried.scale = carried.goal.scale
         for reference in self._references.values():
             reference.tune(params)
         if self.gait:
@@ -87,7 +89,7 @@ class Motion:
         self._controller.problem.stance.ramp_time = self._controller.params.stance.ramp_time
         self._followed.clear()
         for carried in self._carried:
-            carried.taken = False
+            carried.taken, carried.goal.scale = False, carried.scale
         if self.gait:
             self.gait.reset()
         self.plan_contacts(1.0)

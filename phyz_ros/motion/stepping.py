@@ -23,10 +23,9 @@ from phyz_ros.motion.support import at_most, fit_slope, length, level, nearest, 
 from phyz_ros.motion.swing import move_feet, rest_foot
 from phyz_ros.spatial import dot3, join, vector, vector_at
 
-_FIRST = 1.0  #
-_QUICKEST_TRANSFER = 0.025  # times 1 / omega
-_PUSHED = 0.015  # of the height: a capture point this far out of the support starts a step
-_HURRIED = 0.015  # likewise, it ends a transfer
+_QUICKEST_TRANSFER = 0.012  # times 1 / omega
+_PUSHED = 0.018  # of the height: a capture point this far out of the support starts a step
+_HURRIED = 0.002  # likewise, it ends a transfer
 _PATIENCE = 0.5  # of the swing: how long to wait for a late foot
 _EARLIEST = 0.7  # of the swing: a touch before this is a scuff
 _QUIET = 0.15  # of the height: a step that strays less can end the walk
@@ -74,7 +73,7 @@ def _begin(g: Gait, pushed: bool) -> None:
     g.order, wanted = ALTERNATING if pushed else g.chosen_order, _wanted(g)
     if pushed:
         away = yawed(g.com[2] - centre, np.cos(g.heading), -np.sin(g.heading))
-        g.group = int(away[1] * _FIRST * (1.0 if feet.count == 2 else away[0]) < 0.0)
+        g.group = int(away[1] * (1.0 if feet.count == 2 else away[0]) < 0.0)
         _transfer(g, TRANSFER, centre, _QUICKEST_TRANSFER / g.omega)
     else:
         g.group = int(feet.count == 2 and wanted[1] + wanted[2] < 0.0)

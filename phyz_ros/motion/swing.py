@@ -11,8 +11,8 @@ from phyz_ros.spatial import angular, join, vector
 
 _DESCENT = 0.06  # of height times omega
 _ARRIVAL = 0.05  # of the swing: its last part is straight down
-_SEEKING = 0.45  # g: how fast a late foot gathers speed
-_TRAILING = 0.5  # of the body's velocity
+_SEEKING = 0.6  # g: how fast a late foot gathers speed
+_TRAILING = 0.55  # of the body's velocity
 
 
 @inline

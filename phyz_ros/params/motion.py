@@ -33,6 +33,12 @@ class GaitParams(Section):
     max_side_speed: float | None = tunable(None, "Fastest sideways command, m/s.", ge=0)
     max_turn_rate: float | None = tunable(None, "Fastest turning command, rad/s.", ge=0)
     ramp_time: float = tunable(1.0, "Time from rest to each of those limits, s.", ge=0.1, le=60)
+    frame_weight: float | None = tunable(
+        None,
+        "Factor on frame tasks in a step: by default 1 on two feet, else 0.2.",
+        gt=0,
+        le=100,
+    )
     balance_gain: float = tunable(
         2.0, "Shift of the centre of pressure per unit error of the capture point.", gt=1, le=20
     )
