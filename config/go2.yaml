@@ -38,6 +38,7 @@
       FR_foot: {type: point, radius: 0.022, friction: 0.6}
       RL_foot: {type: point, radius: 0.022, friction: 0.6}
       RR_foot: {type: point, radius: 0.022, friction: 0.6}
+    gait: {swing_time: 0.18, crouch: 0.05, reach: 0.2, frame_weight: 0.25, balance_gain: 1.8}
     swing: {weight: 0.05, kp: 360.0}
     tasks:
       com: {type: com, weight: 1.0, kp: 50.0}

@@ -37,10 +37,8 @@ def is_stretched(g: Gait, f: int) -> bool:
     feet = g.feet
     hip = g.com[0] + yawed(feet.home[f], np.cos(g.heading), np.sin(g.heading))
     leg = hip + vector(0.0, 0.0, feet.leg - feet.height) - feet.place[f]
-    length_soon = length(leg + g.com[1] * (_STRETCH_TIME / g.omega))
-    return bool(
-        length_soon > max(length(leg), feet.leg + _STRETCHED * (feet.longest_leg - feet.leg))
-    )
+    soon = length(leg + g.com[1] * (_STRETCH_TIME / g.omega))
+    return soon > max(length(leg), feet.leg + _STRETCHED * (feet.longest_leg - feet.leg))
 
 
 @kernel
@@ -49,11 +47,9 @@ def _highest(g: Gait) -> float:
     feet, cosine, sine, farthest = g.feet, np.cos(g.heading), np.sin(g.heading), 0.0
     body = g.com[0] + g.com[1] * (_FORESIGHT / g.omega)
     for f in range(feet.count):
-        place = g.target[f] if g.airborne[f] else feet.place[f]
+        foot = g.target[f] if g.airborne[f] else feet.place[f]
         if g.airborne[f] or feet.share[f]:
-            farthest = max(
-                farthest, length(level(place - body - yawed(feet.home[f], cosine, sine)))
-            )
+            farthest = max(farthest, length(level(foot - body - yawed(feet.home[f], cosine, sine))))
     longest = feet.leg + _USABLE * (feet.longest_leg - feet.leg)
     return float(feet.height - feet.leg + np.sqrt(max(longest**2 - farthest**2, 0.5 * feet.leg**2)))
 
@@ -88,9 +84,7 @@ def balance(g: Gait, dt: float) -> None:
     """Steer the capture point to its plan with the ZMP, and with the footholds."""
     centre, time = stance_centre(g), max(g.remaining, 0.0)
     outline(g.feet, centre, _SOLE_USED)
-    planned = (
-        centre if g.phase == SWING else centre + (g.departure[0] - centre) * (time / g.duration)
-    )
+    planned = centre + (g.departure[0] - centre) * (0.0 if g.phase == SWING else time / g.duration)
     capture, offset = level(planned + (centre - planned) * ramp_weight(g.omega, time)), row()
     if g.phase != SETTLING:
         time += g.swing_times[g.order] if g.phase == TRANSFER else 0.0
@@ -105,12 +99,8 @@ def balance(g: Gait, dt: float) -> None:
     zmp = nearest(g.feet.support, level(planned) + (g.com[2] - capture) * g.gain)
     if g.phase == SWING and (g.remaining > _COMMITTED * g.duration or g.progress == 0.0):
         place(g, centre, offset, zmp)
-    _hold_height(
-        g,
-        planned,
-        at_most(acceleration(level(g.com[0]), zmp, g.omega), _GRIP * g.friction * 9.81),
-        dt,
-    )
+    horizontal = acceleration(level(g.com[0]), zmp, g.omega)
+    _hold_height(g, planned, at_most(horizontal, _GRIP * g.friction * 9.81), dt)
 
 
 class Carried(Struct):

@@ -26,10 +26,13 @@ from phyz_ros.spatial import dot3, join, vector, vector_at
 _QUICKEST_TRANSFER = 0.012  # times 1 / omega
 _PUSHED = 0.018  # of the height: a capture point this far out of the support starts a step
 _HURRIED = 0.002  # likewise, it ends a transfer
+_STRAYED = 0.1  # of the height: this far from its reference, the centre of mass has been pushed
+_SAFE = 0.85  # of the support, within which its capture point must then be
 _PATIENCE = 0.5  # of the swing: how long to wait for a late foot
 _EARLIEST = 0.7  # of the swing: a touch before this is a scuff
 _QUIET = 0.15  # of the height: a step that strays less can end the walk
 _TRIM_GAIN = 0.2  # a step
+_MOST_TRIM = 0.15  # of height times omega
 _DEFERENCE = 1.0  # s: a planner that lifted a foot this recently is left to keep the balance
 _PLANTED = 0.2  # m/s
 _STEEPEST = 0.6  # gradient of the ground
@@ -59,7 +62,7 @@ def _transfer(g: Gait, phase: int, departure: Row, duration: float) -> None:
 
 @kernel
 def _begin(g: Gait, pushed: bool) -> None:
-    """Take the first step from where the feet are: sideways, with the leading foot."""
+    """Start from where the feet are. A biped leads with the foot on the side it goes to."""
     feet = g.feet
     centre = centre_without(feet, feet.place, ALTERNATING, -1)
     if g.phase == STANDING:
@@ -101,13 +104,23 @@ def _may_begin(g: Gait) -> bool:
 
 
 @kernel
+def _is_pushed(g: Gait) -> bool:
+    """Near the edge the QP could save the robot only by flailing, so a step is taken there too."""
+    if length(level(g.com_goal.error[0])) < _STRAYED * g.feet.height:
+        return _escape(g) > _PUSHED
+    centre = level(centre_without(g.feet, g.feet.place, ALTERNATING, -1))
+    spread = centre + (g.com[2] - centre) * (1.0 / _SAFE)
+    return length(nearest(g.feet.support, spread) - spread) > 0.0
+
+
+@kernel
 def _stand(g: Gait) -> None:
     """On all feet, at rest or coming to it: begin if told to, or if pushed."""
     outline(g.feet, row(), 1.0)
     now = g.feet.problem.state.t
     for f in range(g.feet.count):
         g.steered = g.steered if g.allowed[g.feet.contact[f]] else now
-    pushed = g.recovery and _escape(g) > _PUSHED and now - g.steered > _DEFERENCE
+    pushed = g.recovery and now - g.steered > _DEFERENCE and _is_pushed(g)
     if (pushed or length(_wanted(g)) > 0.0) and _may_begin(g):
         _begin(g, pushed)
     elif g.phase == SETTLING:
@@ -118,11 +131,8 @@ def _stand(g: Gait) -> None:
     elif g.moved:
         # A reference from before the robot stepped would now pull it off its feet.
         asked = level(vector_at(g.com_goal.reference[0], 0))
-        if (
-            g.com_goal.stop
-            and length(nearest(g.feet.support, asked) - asked) > 0.0
-            and _may_begin(g)
-        ):
+        outside = length(nearest(g.feet.support, asked) - asked) > 0.0
+        if g.com_goal.stop and outside and _may_begin(g):
             give(g.com_goal, 3, 0.0, join(g.rest[0], row()), row(), row())
 
 
@@ -172,19 +182,21 @@ def _let_trail(g: Gait) -> None:
 def _land(g: Gait, dt: float) -> None:
     """A foot stands once it is felt on the way down. The next step waits for a late one."""
     feet, waiting = g.feet, False
-    g.progress = (
-        1.0 - (1.0 - g.progress) * g.remaining / (g.remaining + dt) if g.remaining > 0 else 1.0
-    )
+    ahead = (1.0 - g.progress) * g.remaining / (g.remaining + dt) if g.remaining > 0.0 else 0.0
+    g.progress = 1.0 - ahead
     overdue = g.remaining <= (0.0 if g.blind else -_PATIENCE * g.duration)
     for f in range(feet.count):
-        if g.airborne[f] and (
-            overdue or (g.progress > _EARLIEST and g.felt[feet.contact[f]] and not g.blind)
-        ):
+        if g.airborne[f] and (overdue or (g.progress > _EARLIEST and g.felt[feet.contact[f]])):
             feet.share[f], g.airborne[f] = 1.0, 0.0
         waiting |= g.airborne[f] > 0.0
-    if waiting:
-        return
-    shift, count = row(), feet.count // groups(g)
+    if not waiting:
+        _go_on(g, _take_stock(g))
+
+
+@kernel
+def _take_stock(g: Gait) -> bool:
+    """Plan on from where the feet really landed. Says whether that was about as planned."""
+    feet, shift, count = g.feet, row(), g.feet.count // groups(g)
     for f in range(feet.count):
         if swings(g, f):
             shift = shift + level(feet.place[f] - g.nominal[f]) * (1.0 / count)
@@ -194,27 +206,34 @@ def _land(g: Gait, dt: float) -> None:
     ahead = yawed(g.anchor[0] - g.anchor[2], np.cos(g.heading), -np.sin(g.heading))
     trim = g.trim[0] - ahead * (_TRIM_GAIN / step_time(g))
     g.anchor[2] = g.anchor[0]
-    g.trim[0] = row() if still else at_most(trim, 0.15 * feet.height * g.omega)
-    departure = stance_centre(g)
+    g.trim[0] = row() if still else at_most(trim, _MOST_TRIM * feet.height * g.omega)
     for f in range(feet.count):
         small &= feet.share[f] == 1.0
-    if g.last and small:
+    return small
+
+
+@kernel
+def _go_on(g: Gait, calm: bool) -> None:
+    """Stop, or take the next step. A crawl that is pushed trots until it is calm again."""
+    departure = stance_centre(g)
+    if g.chosen_order != ALTERNATING:
+        outline(g.feet, row(), 1.0)
+    if g.last and calm:
         _transfer(g, SETTLING, departure, 0.5 * settling_time(g))
-        return
-    g.group = (g.group + 1) % groups(g)
-    if g.order != ALTERNATING:
-        outline(feet, row(), 1.0)
-        if _escape(g) > 0.0:
-            _begin(g, True)
-            return
-    _transfer(g, TRANSFER, departure, g.transfer_times[g.order])
+    elif g.order != ALTERNATING and _escape(g) > 0.0:
+        _begin(g, True)
+    elif g.order != g.chosen_order and calm and _escape(g) == 0.0 and length(_wanted(g)) > 0.0:
+        _begin(g, False)
+    else:
+        g.group = (g.group + 1) % groups(g)
+        _transfer(g, TRANSFER, departure, g.transfer_times[g.order])
 
 
 @kernel
 def _ramp_twist(g: Gait, dt: float) -> None:
     wanted = row() if g.last else _wanted(g)
     for k in range(3):
-        most = max(g.fastest[0, k], abs(g.twist[0, k])) * dt / g.ramp_time
+        most = max(g.fastest[0, k], abs(g.twist[0, k]), 0.01) * dt / g.ramp_time
         g.twist[0, k] = min(max(wanted[k], g.twist[0, k] - most), g.twist[0, k] + most)
         g.twist[0, 3 + k] = g.twist[0, k]
     g.heading += g.twist[0, 2] * dt
@@ -227,11 +246,8 @@ def advance(g: Gait) -> bool:
     feet, problem = g.feet, g.feet.problem
     if not problem.started:
         return False
-    dt, solution, stood = (
-        max(problem.state.t - problem.time, 0.0),
-        problem.solution,
-        g.phase == STANDING,
-    )
+    dt = max(problem.state.t - problem.time, 0.0)
+    solution, stood = problem.solution, g.phase == STANDING
     g.com[1] = vector_at(solution.com_velocity, 0)
     g.com[0] = vector_at(solution.com, 0) + g.com[1] * dt
     g.com[2] = level(capture_point(g.com[0], g.com[1], g.omega))

@@ -70,7 +70,18 @@ class Shapes:
             return np.zeros((0, 3)), 0.0, None
         triangles = map(mesh.tri_indices, range(mesh.num_tris if with_faces else 0))
         faces = np.array([[t[0], t[1], t[2]] for t in triangles]) if with_faces else None
+        if faces is not None and len(faces):
+            faces = _joined(faces, mesh.num_vertices)
         return mesh.vertices().reshape(-1, 3) * _numbers(geometry, "scale", "1"), 0.0, faces
+
+
+def _joined(faces: NDArray[np.int64], vertices: int) -> NDArray[np.int64]:
+    """Coal puts a file's parts into one mesh, but may number each part's vertices from zero."""
+    parts = np.split(faces, np.flatnonzero((faces[1:] == [0, 1, 2]).all(axis=1)) + 1)
+    starts = np.cumsum([0, *(part.max() + 1 for part in parts)])
+    if starts[-1] != vertices:
+        return faces
+    return np.vstack([part + start for part, start in zip(parts, starts, strict=False)])
 
 
 def _numbers(element: ElementTree.Element | None, name: str, default: str) -> Array:

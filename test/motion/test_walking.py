@@ -73,6 +73,26 @@ def test_a_crawl_lifts_one_foot_at_a_time():
     assert_walks(loop, (0.15, 0, 0), 7.3)
 
 
+def test_a_crawl_that_is_pushed_trots_and_then_crawls_again():
+    world, lifted = {"speed": 0.15, "push": [0.0, -1.0, 0.0], "push_time": 1.8}, []
+    loop = closed_loop("go2", more={"gait.type": "crawl"}, **world)
+    loop.run(6.0, [lambda loop: lifted.append(np.sum(loop.simulator.clearances > 0.005))])
+    assert not loop.failure
+    assert (max(lifted[1500:3000]) > 1, max(lifted[4500:])) == (True, 1)
+
+
+def test_a_frame_task_is_carried_along_and_around():
+    hand = {"tasks.hand": {"type": "frame", "frame": "left_wrist_yaw_link", "weight": 0.01}}
+    loop = closed_loop("g1", more=hand, speed=0.3, turn_rate=0.4)
+    arm = [
+        loop.simulator.robot.joint_index(j)
+        for j in ("left_shoulder_pitch_joint", "left_elbow_joint")
+    ]
+    before = loop.simulator.q[7:][arm]
+    assert_walks(loop, (0.3, 0, 0.4))
+    assert loop.simulator.q[7:][arm] == pytest.approx(before, abs=0.3)
+
+
 @pytest.mark.parametrize(
     ("urdf", "speed"),
     [(ANYMAL, 0.6), (crawler(3), 0.3), (walker(turned_feet=True), 0.25)],
@@ -124,7 +144,7 @@ def test_a_foot_lands_on_ground_that_is_not_where_it_was_expected(preset, rise):
     assert not loop.failure
     assert loop.simulator.com[0] > 1.1
     early, heights = np.transpose(landings)
-    assert (np.sign(rise) * early[1::2] > 0.015).all()
+    assert np.sign(rise) * early[1] > 0.015 > abs(early[0])
     assert heights.max() < 1e-3
 
 
@@ -157,7 +177,11 @@ def test_an_old_reference_does_not_drag_it_back_after_a_recovery():
 def test_a_wild_command_is_limited():
     loop = closed_loop("g1", speed=1e6, turn_rate=-1e6)
     fastest = loop.pipeline.motion.gait.fastest[0]
-    assert_walks(loop, (fastest[0], 0, -fastest[2]))
+    strides = Strides(loop)
+    loop.run(5.0, [strides])
+    assert not loop.failure
+    assert 0.8 < strides.summary()["forward"] / fastest[0] < 1.1
+    assert strides.summary()["turn"] == pytest.approx(-fastest[2], rel=0.05)
 
 
 def test_a_command_that_is_not_finite_is_refused_and_stops_it():

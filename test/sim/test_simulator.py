@@ -7,6 +7,7 @@ from phyz_ros.errors import PhyzError
 from phyz_ros.model.packages import locate
 from phyz_ros.params.loading import load_params
 from phyz_ros.params.simulation import REALISTIC
+from phyz_ros.sim.shapes import Shapes
 from phyz_ros.sim.simulator import Simulator
 
 
@@ -177,3 +178,8 @@ def test_visual_meshes_change_nothing_but_the_picture():
     plain, dressed = simulator(), Simulator(load_params("go2"), visuals=True)
     assert dressed.model.ngeom > plain.model.ngeom
     assert dressed.q == pytest.approx(plain.q, abs=1e-12)
+
+
+def test_a_visual_mesh_of_several_materials_has_faces_on_all_its_vertices():
+    (thigh,) = Shapes(load_params("go2").robot.urdf).of("FL_thigh", "visual")
+    assert len(np.unique(thigh.faces)) == len(thigh.vertices)
