@@ -45,7 +45,7 @@ setup(
         "cluster": ["distributed"],
         # colcon runs pytest only if this extra names it. launch_testing fails to load on 9.1.
         "test": ["pytest>=7,<9.1", "daqp", "hypothesis"],
-        "bench": ["matplotlib"],
+        "bench": ["matplotlib", "pillow>=9.1"],
         "lint": ["import-linter>=2.18", "mypy", "ruff"],
     },
     entry_points={

@@ -2,8 +2,9 @@
 
     python benchmarks/walking.py [--only walks|pushes|cycle] [--seconds 60] [--seeds 10] [ROBOT ...]
 
-Walks use the built-in estimator, realistic sensors and 2 ms of delay. Each row is the worst of its
-seeds. Pushes last 0.1 s and meet a perfect state; the figure is the hardest, in m/s, up to which
+Walks use the built-in estimator, realistic sensors and 2 ms of delay, and by default go in circles
+on a 5 degree slope (`--cases` has others). Each row is the worst of its seeds.
+Pushes last 0.1 s and meet a perfect state; the figure is the hardest, in m/s, up to which
 every one in steps of 0.05 ends with the robot at rest and its legs never touching.
 """
 
@@ -162,7 +163,7 @@ def main():
     parser.add_argument("--only", choices=["walks", "pushes", "cycle"])
     parser.add_argument("--seconds", type=float, default=60.0)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
+    parser.add_argument("--cases", nargs="+", choices=cases, default=["circling"])
     given = parser.parse_args()
     if given.only in (None, "cycle"):
         cycle(given.robots)
