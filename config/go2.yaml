@@ -38,10 +38,10 @@
       FR_foot: {type: point, radius: 0.022, friction: 0.6}
       RL_foot: {type: point, radius: 0.022, friction: 0.6}
       RR_foot: {type: point, radius: 0.022, friction: 0.6}
-    gait: {swing_time: 0.18, crouch: 0.05, reach: 0.2, frame_weight: 0.25, balance_gain: 1.8}
+    gait: {swing_time: 0.18, crouch: 0.05, reach: 0.2, frame_weight: 1.0, balance_gain: 1.8}
     swing: {weight: 0.05, kp: 360.0}
     tasks:
       com: {type: com, weight: 1.0, kp: 50.0}
-      base: {type: frame, position_axes: "", weight: 0.1, kp: 100.0}
+      base: {type: frame, position_axes: "", weight: 0.025, kp: 100.0}
       posture: {type: posture, weight: 1.0e-4, kp: 50.0}
       forces: {type: force_regularization, weight: 1.0e-3}
