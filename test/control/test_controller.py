@@ -328,3 +328,10 @@ def test_a_ctrl_c_inside_osqp_is_not_swallowed(ideal):
             assert len(heard) == sent
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def test_an_arm_barely_presses_until_it_is_given_a_force(ideal):
+    robot = ideal("panda")
+    assert robot.update().contact_forces[0, 2] < 1.5
+    robot.controller.set_reference("press", Jet([[0.0, 0.0, 20.0]]))
+    assert robot.update().contact_forces[0, 2] == pytest.approx(20, abs=0.5)

@@ -24,7 +24,7 @@ def _force_task(problem: Problem, goal: Goal, pressed: Pressed) -> None:
     """The force is the reference, plus kp times the error of the measured normal force."""
     contacts, e = problem.constraint.contacts, pressed.contact
     goal.error[0] = 0.0
-    if not (contacts.rows[e] and goal.stop):
+    if not contacts.rows[e] or (problem.tree.first_joint and not goal.stop):
         return
     force, normal = wanted(goal, problem.lead, 0, 0), problem.stance.normal[e]
     shortfall = dot3(force, normal) - problem.state.normal_force[e]
@@ -37,7 +37,10 @@ def _force_task(problem: Problem, goal: Goal, pressed: Pressed) -> None:
 
 
 class ForceTask(Task):
-    """Its reference is the force on the robot in world axes, in N. Without one it asks nothing."""
+    """Its reference is the force on the robot in world axes, in N.
+
+    Without one, a fixed base asks for zero force. A floating one must stand, and asks nothing.
+    """
 
     def __init__(self, name: str, params: ForceParams, _robot: Robot, whole: Params) -> None:
         super().__init__(name, params, dim=3, rows=3, axes=axis_mask(params.axes))
