@@ -74,12 +74,12 @@ def test_a_replay_gives_the_bits_that_the_hardware_received(start, probe, tmp_pa
 @pytest.mark.parametrize("end", ["fault", "kill"])
 def test_the_flight_recorder_leaves_the_last_seconds(start, probe, tmp_path, end):
     flights = tmp_path / "flights"
-    recording = {"recording.flight_seconds": 1.0, "recording.flight_folder": str(flights)}
+    recording = {"recording.flight_seconds": 2.5, "recording.flight_folder": str(flights)}
     controller, stand = start("controller", ALONE | recording), Stand(probe)
     probe.wait_for_state("active", START_UP)
     lean(probe)
     assert probe.set_parameters({"tasks.com.kp": 80.0}).successful
-    leaning = probe.next_commands(300)[-1]
+    leaning = probe.next_commands(600)[-1]
     assert not flights.exists()
     if end == "kill":
         controller.kill()
@@ -91,11 +91,12 @@ def test_the_flight_recorder_leaves_the_last_seconds(start, probe, tmp_path, end
 
     (path,) = flights.iterdir()
     playback, torques = replayed(path)
-    assert playback.seconds(playback.bag.end) == pytest.approx(1.0, abs=0.5)
+    assert playback.seconds(playback.bag.end) == pytest.approx(2.5, abs=0.5)
     assert playback.faults == (end == "fault")
     assert ("died" in playback.remarks[0]) == (end == "kill")
-    # The reference and the gain were both given before the bag begins.
-    assert torques[len(torques) // 2] == pytest.approx(leaning, abs=1e-3)
+    # The reference and the gain were both given before the bag begins. The replay has to approach
+    # that reference afresh, which takes it over a second.
+    assert torques[2 * len(torques) // 3] == pytest.approx(leaning, abs=1e-3)
 
 
 def test_the_demo_records_under_an_overlay_and_writes_the_report(private_ros, tmp_path):

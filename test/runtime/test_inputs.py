@@ -213,6 +213,7 @@ def test_a_continuous_joint_whose_reading_wraps_at_pi_keeps_its_velocity(tmp_pat
     )
     robot = {"robot.urdf": str(tmp_path / "wheel.urdf"), "robot.floating_base": False}
     more = {"tasks.hold.type": "posture", "inputs.velocity": "differentiate", "autostart": True}
+    more["compensation.disturbance"] = False  # this wheel turns whatever its torque
     pipeline, torques = Pipeline(unflatten({**robot, **more})), []
     for k in range(100):
         angle = (3.1 + k * DT + np.pi) % (2 * np.pi) - np.pi
