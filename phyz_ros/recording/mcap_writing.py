@@ -184,4 +184,4 @@ def _encode(*members: records.McapRecord) -> bytes:
     builder = RecordBuilder()
     for record in members:
         record.write(builder)
-    return builder.end()
+    return bytes(builder.end())
