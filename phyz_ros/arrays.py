@@ -1,5 +1,6 @@
-"""Checks on the arrays that callers pass in."""
+"""Checks on the arguments that callers pass in."""
 
+from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
@@ -8,6 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 from phyz_ros.errors import InputError
 
 Array: TypeAlias = NDArray[np.float64]
+
+
+def require_instance(name: str, value: object, kind: type) -> None:
+    """Refuse a value of any other class."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be a {kind.__name__}, not a {type(value).__name__}")
+
+
+def require_count(name: str, value: object, least: int = 0) -> None:
+    """Refuse what is not a whole number, from `least` up."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number from {least} up, not {value!r}")
 
 
 def real_array(name: str, value: ArrayLike, shape: tuple[int, ...] | None = None) -> Array:

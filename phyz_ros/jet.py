@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from phyz_ros.arrays import Array, real_array
+from phyz_ros.arrays import Array, finite_array, real_array, require_count
 from phyz_ros.errors import InputError
 
 
@@ -39,14 +39,14 @@ class Jet:
     @classmethod
     def zeros(cls, order: int, dim: int) -> "Jet":
         """The jet of the zero signal."""
-        if order < 0 or dim < 1:
-            raise InputError(f"a jet needs order >= 0 and dim >= 1, not {order} and {dim}")
+        require_count("a jet's order", order)
+        require_count("a jet's dim", dim, least=1)
         return cls(np.zeros((order + 1, dim)))
 
     @classmethod
     def from_list(cls, derivatives: Iterable[ArrayLike]) -> "Jet":
         """From the value, the velocity and so on, all of one size."""
-        stacked: Any = list(derivatives)
+        stacked: Any = list(derivatives) if np.iterable(derivatives) else derivatives
         return cls(stacked)
 
     @property
@@ -75,22 +75,24 @@ class Jet:
 
     def truncate(self, order: int) -> "Jet":
         """The jet without its derivatives above `order`."""
-        if not 0 <= order <= self.order:
+        require_count("a jet's order", order)
+        if order > self.order:
             raise InputError(f"cannot truncate a jet of order {self.order} to order {order}")
         return Jet(self.data[: order + 1])
 
     def prolong(self, dynamics: Callable[["Jet"], ArrayLike], times: int = 1) -> "Jet":
         """Append `times` derivatives. `dynamics(jet)` gives derivative `jet.order + 1` of `jet`."""
-        if times < 0:
-            raise InputError(f"cannot prolong a jet {times} times")
+        require_count("the number of times to prolong a jet", times)
         jet = Jet(self.data)
         for _ in range(times):
-            following = real_array("the next derivative", np.atleast_1d(dynamics(jet)), (self.dim,))
+            given = real_array("the next derivative", dynamics(jet))
+            following = real_array("the next derivative", np.atleast_1d(given), (self.dim,))
             jet = Jet(np.vstack([jet.data, following]))
         return jet
 
     def shift(self, dt: float) -> "Jet":
         """The jet of this one's Taylor polynomial, `dt` seconds later."""
+        dt = float(finite_array("a jet's dt", dt, ()))
         terms = np.array([dt**k / factorial(k) for k in range(len(self))])
         return Jet([terms[: len(self) - k] @ self.data[k:] for k in range(len(self))])
 

@@ -62,6 +62,13 @@ def test_an_index_outside_the_order_is_an_index_error(index):
         lambda: Jet.zeros(2, 3).truncate(-1),
         lambda: Jet.zeros(0, 3).differentiate(),
         lambda: Jet.zeros(1, 3).prolong(lambda jet: np.zeros(2)),
+        lambda: Jet.zeros(1, 2).prolong(lambda jet: [1, [2]]),
+        lambda: Jet.zeros(1, 2).prolong(lambda jet: jet.value, times=1.5),
+        lambda: Jet.from_list(3),
+        lambda: Jet.zeros(1.5, 3),
+        lambda: Jet.zeros(2, 3).truncate(0.5),
+        lambda: Jet.zeros(2, 3).shift(np.nan),
+        lambda: Jet.zeros(2, 3).evaluate([0.1, 0.2]),
     ],
 )
 def test_bad_data_and_orders_are_value_errors(make):
@@ -80,6 +87,10 @@ def test_differentiating_and_truncating_match_the_polynomial():
 def test_shifting_follows_the_polynomial():
     np.testing.assert_allclose(jet_of(QUARTIC, 0.7).shift(-1.2), jet_of(QUARTIC, -0.5))
     assert jet_of(QUARTIC, 0.7).evaluate(0.3) == pytest.approx(QUARTIC(1.0))
+
+
+def test_the_powers_of_an_integer_time_do_not_wrap_around():
+    assert Jet(np.eye(11)[10]).evaluate(np.int64(100)) == pytest.approx(1e20 / 3628800)
 
 
 def test_prolonging_an_oscillator_gives_the_derivatives_of_a_sine():

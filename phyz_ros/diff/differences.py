@@ -41,13 +41,14 @@ def semi_implicit_step_jacobians(
     eps: float = 1e-6,
 ) -> StepJacobians:
     """The exact chain rule through the integrator, on central differences of the dynamics."""
-    chain, n = bind(chain_step, step.tree), step.robot.nv
 
     def evaluate(q: Array, v: Array, tau: Array, closed: Array) -> Array:
         states, sizes = _neighbours(step.robot.model, q, v, tau, eps)
-        a, AB = step.dynamics(*states, closed).acceleration, np.empty((2 * n, 3 * n))
+        a = step.dynamics(*states, closed).acceleration
         da = np.ascontiguousarray((a[1::2] - a[::2]).T / (2 * sizes))
-        chain(da, step(q, v, tau, closed)[1], step.dt, zeros(3, 6, 8), AB)
+        _, v_next = step(q, v, tau, closed)
+        AB = np.empty((2 * len(v), 3 * len(v)))
+        bind(chain_step, step.tree)(da, v_next, step.dt, zeros(3, 6, 8), AB)
         return AB
 
     return at_each_state(evaluate, step, q, v, tau, active)

@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from phyz_ros.arrays import Array, finite_array
+from phyz_ros.arrays import Array, finite_array, require_instance
 from phyz_ros.dynamics.step import Step
 from phyz_ros.errors import InputError
 
@@ -20,6 +20,7 @@ def directional_derivatives(
     `directions` is one row of 3 nv entries or a stack of them, and the result has a row of 2 nv
     for each. All directions share one closed-form linearisation, which costs a few steps.
     """
+    require_instance("step", step, Step)
     rows, width = finite_array("directions", directions), 3 * step.robot.nv
     if rows.ndim not in (1, 2) or rows.shape[-1] != width:
         wanted = f"({width},) or (count, {width})"

@@ -6,7 +6,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from phyz_ros.arrays import Array, mask
+from phyz_ros.arrays import Array, mask, require_instance
 from phyz_ros.dynamics.step import Step, StepJacobians
 from phyz_ros.errors import InputError
 
@@ -23,6 +23,7 @@ def at_each_state(
 
     Its q is normalised, and has the base at the origin, where rounding is least.
     """
+    require_instance("step", step, Step)
     robot, count = step.robot, len(step.contacts)
     batch = step(q, v, tau, active)[1].shape[:-1]
     closed = np.ones(count) if active is None else mask("active", active, count)

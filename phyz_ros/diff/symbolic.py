@@ -24,10 +24,10 @@ def symbolic_step_jacobians(
     step: Step, q: ArrayLike, v: ArrayLike, tau: ArrayLike, active: ArrayLike | None = None
 ) -> StepJacobians:
     """Exact, from the traced step. The first call for a `Step` and a set of contacts builds it."""
-    if step not in _built:
-        _built[step] = lru_cache(_CONTACT_SETS_KEPT)(partial(_build, step.make_work()))
 
     def evaluate(q: Array, v: Array, tau: Array, closed: Array) -> Array:
+        if step not in _built:
+            _built[step] = lru_cache(_CONTACT_SETS_KEPT)(partial(_build, step.make_work()))
         return _built[step](closed.tobytes())(q, v, tau)
 
     return at_each_state(evaluate, step, q, v, tau, active)

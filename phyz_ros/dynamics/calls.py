@@ -7,6 +7,7 @@ returns False if their shapes are wrong or its result is not finite. Then it com
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import cache
 from typing import Any, NoReturn
 
@@ -29,6 +30,13 @@ def _threads(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="phyz_batch")
 
 
+def snapshot(robot: Robot) -> Robot:
+    """A copy that no later change to the robot's model reaches."""
+    kept = copy(robot)
+    kept.model = robot.model.copy()
+    return kept
+
+
 class Caller:
     """Runs a kernel `(closed, *extra, *inputs, *outputs) -> bool`, or its batch form.
 
@@ -37,7 +45,7 @@ class Caller:
     """
 
     def __init__(self, robot: Robot, contacts: int, make_work: Callable[[Robot], Struct]) -> None:
-        self.robot = Robot(robot.model)  # as it is now, for the work that is made later
+        self.robot = snapshot(robot)  # for the work and the copies that are made later
         self._contacts, self._make_work = contacts, make_work
         self._sizes = {"q": robot.nq, "v": robot.nv, "tau": robot.nv}
         self._idle: list[Struct] = []

@@ -24,6 +24,10 @@ from phyz_ros.model.contact import Contact
 from phyz_ros.spatial import cross, dot3, join, locate, motion_at, vector_at
 
 
+def _is_contact(value: object) -> bool:
+    return isinstance(value, Contact) and value.rows in (3, 6)
+
+
 class ContactSet(Struct):
     """Contact e has `rows[e]` rows from `start[e]`, world-aligned at its point: 0 if it is open."""
 
@@ -37,7 +41,7 @@ class ContactSet(Struct):
     point: Rows
 
     def __init__(self, tree: Tree, contacts: Sequence[Contact]) -> None:
-        if not isinstance(contacts, Sequence) or not all(isinstance(c, Contact) for c in contacts):
+        if not isinstance(contacts, Sequence) or not all(map(_is_contact, contacts)):
             raise InputError("contacts must be a list of Contact.point(...) and Contact.weld(...)")
         count = len(contacts)
         super().__init__(count=count, placement=zeros(count, 4, 3), point=zeros(count, 8))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from phyz_ros.arrays import Array, finite_array
 from phyz_ros.compiled import Matrix, Struct, Tensor, Vector, bind, inline, kernel
 from phyz_ros.dynamics.articulated import articulate
-from phyz_ros.dynamics.calls import Caller
+from phyz_ros.dynamics.calls import Caller, snapshot
 from phyz_ros.dynamics.constraint import Constraint
 from phyz_ros.dynamics.contacts import ContactSet, close_declared, place_contacts
 from phyz_ros.dynamics.dense import is_finite, trace
@@ -120,7 +120,7 @@ class Delassus:
         self._matrix = bind(delassus_matrix, work)
 
     def __reduce__(self) -> tuple[type, tuple[Robot, list[Contact]]]:
-        return Delassus, (self.robot, self.contacts)
+        return Delassus, (snapshot(self._caller.robot), self.contacts)
 
     def __call__(
         self, q: ArrayLike, active: ArrayLike | None = None, out: Array | None = None

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from phyz_ros.arrays import Array, finite_array
 from phyz_ros.compiled import bind
-from phyz_ros.dynamics.calls import Caller
+from phyz_ros.dynamics.calls import Caller, snapshot
 from phyz_ros.dynamics.stepping import (
     StepWork,
     forward_dynamics,
@@ -92,7 +92,7 @@ class Step:
         return self._make_work(self._caller.robot)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Step, (self.robot, self.dt, self.contacts)
+        return Step, (snapshot(self._caller.robot), self.dt, self.contacts)
 
     def __call__(
         self,

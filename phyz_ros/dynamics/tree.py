@@ -9,6 +9,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
+from phyz_ros.arrays import require_instance
 from phyz_ros.compiled import (
     LANES,
     Blocks,
@@ -27,7 +28,7 @@ from phyz_ros.compiled import (
     sin_cos,
     zeros,
 )
-from phyz_ros.errors import InputError, ModelError
+from phyz_ros.errors import ModelError
 from phyz_ros.model.robot import Robot
 from phyz_ros.spatial import (
     angular,
@@ -86,8 +87,9 @@ class Tree(Struct):
     acceleration: Rows  # a link's acceleration, less its drift
 
     def __init__(self, robot: Robot) -> None:
-        if not isinstance(robot, Robot):
-            raise InputError(f"robot must be a Robot, not a {type(robot).__name__}")
+        require_instance("robot", robot, Robot)
+        if robot.floating_base:
+            _require_free_root(robot.model)
         n, model = robot.nv, robot.model
         super().__init__(size=n, nq=robot.nq, first_joint=robot.base_dofs)
         self._robot = robot
@@ -103,12 +105,9 @@ class Tree(Struct):
         for name in "axis", "velocity", "drift", "momentum", "bias", "gain", "load", "acceleration":
             setattr(self, name, zeros(n + 1, 8))
         self.pose[n, :3] = [vector(*axis) for axis in np.eye(3)]
-        mounting = model.jointPlacements[1]
         if not robot.floating_base:
-            self.origin[0] = vector(*mounting.translation)
+            self.origin[0] = vector(*model.jointPlacements[1].translation)
             self.pose[n, 3] = -self.origin[0]
-        elif not mounting.isIdentity():
-            raise ModelError("a floating base's joint must be placed at the world's origin")
         self._aligned = [pin.SE3.Identity()]
         for index in range(1, model.njoints):
             self._add_joint(index)
@@ -157,6 +156,16 @@ class Tree(Struct):
             slots.append(slot)
             slot = int(self.parent[slot])
         return slots
+
+
+def _require_free_root(model: pin.Model) -> None:
+    """The sweeps take a floating base for the one root of the tree, at the world's origin."""
+    if not model.jointPlacements[1].isIdentity():
+        raise ModelError("a floating base's joint must be placed at the world's origin")
+    for index in range(2, model.njoints):
+        if model.parents[index] == 0:
+            name = model.names[index]
+            raise ModelError(f"joint {name!r} hangs from the world, and not from the floating base")
 
 
 def _with_z_along(axis: Vector) -> Matrix:

@@ -104,6 +104,15 @@ def _reported_up(f: KalmanFilter) -> Row:
     return turn(f.axes, vector(f.reported[0, 2], f.reported[1, 2], f.reported[2, 2]))
 
 
+@inline
+def _righting(up: Row) -> Row:
+    """The least rotation that takes `up` to the world's z axis."""
+    if up[0] == 0 and up[1] == 0:  # upside down, any level axis will do
+        return vector(np.pi if up[2] < 0 else 0.0, 0.0, 0.0)
+    sine = np.hypot(up[0], up[1]) + 1e-300
+    return vector(up[1], -up[0], 0.0) * (np.arctan2(sine, up[2]) / sine)
+
+
 @kernel
 def _start(f: KalmanFilter) -> None:
     """At rest, upright as the IMU has it, with x ahead and the lowest foot on z = 0."""
@@ -114,8 +123,7 @@ def _start(f: KalmanFilter) -> None:
         f.mounting[k] = f.legs.axes[imu, k]
     _rotate(f, row())
     up = turn(f.axes, m.accel) if math.isnan(m.attitude[0]) else _reported_up(f)
-    sine = np.hypot(up[0], up[1]) + 1e-300
-    _rotate(f, vector(up[1], -up[0], 0.0) * (np.arctan2(sine, up[2]) / sine))
+    _rotate(f, _righting(up))
     for i in range(len(f.x)):
         f.x[i] = 0.0
         restart_entry(f.covariance, i, _FIRST_ERRORS[i // 3] ** 2 if i < FEET else 0.0)

@@ -74,6 +74,8 @@ def test_each_names_bad_input(routine):
         routine(step, q, v * np.nan, tau)
     with pytest.raises(PhyzError, match="active"):
         routine(step, q, v, tau, [True, False])
+    with pytest.raises(PhyzError, match="step must be a Step, not a Robot"):
+        routine(step.robot, q, v, tau)
 
 
 def test_a_difference_of_no_size_is_refused():
@@ -117,3 +119,5 @@ def test_directional_derivatives_match_differences_along_each_direction():
     assert np.allclose(directional_derivatives(step, [q, q], v, tau, directions), [changes] * 2)
     with pytest.raises(PhyzError, match="directions must have shape"):
         directional_derivatives(step, q, v, tau, directions.T)
+    with pytest.raises(PhyzError, match="step must be a Step"):
+        directional_derivatives(step.robot, q, v, tau, directions)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pinocchio as pin
 import pytest
-from mechanisms import branched, corners, random_state, welds
+from mechanisms import add_link, branched, corners, random_state, welds
 from random_trees import random_robot, relative_error
 
 from phyz_ros import Contact, Delassus, PhyzError, Robot, Step
@@ -218,11 +218,14 @@ def test_copies_outlive_the_original(clone):
     assert all(map(same, (each(delassus, step, *STATE) for each in CALLS.values()), expected))
 
 
-def test_a_later_change_to_the_robot_reaches_neither_single_calls_nor_batches():
+def test_a_later_change_to_the_robot_reaches_no_call_batch_or_copy():
     robot = Robot(ROBOT.model)
-    step, state = Step(robot), batch_of(1)
+    delassus, step, state = Delassus(robot, CONTACTS), Step(robot), batch_of(1)
     robot.model.gravity.linear = np.zeros(3)
-    assert same(step(*state), Step(ROBOT)(*state))
+    robot.model.armature = np.ones(robot.nv)
+    for clone in lambda x: x, copy.copy, lambda x: pickle.loads(pickle.dumps(x)):
+        assert same(clone(step)(*state), Step(ROBOT)(*state))
+        assert same(clone(delassus)(state[0]), Delassus(ROBOT, CONTACTS)(state[0]))
     assert relative_error(Step(robot)(*state)[1], step(*state)[1]) > 1e-4
 
 
@@ -233,7 +236,7 @@ def test_bad_settings_are_named(delassus):
     for damping in -1, np.nan, np.inf, None:
         with pytest.raises(PhyzError, match="damping"):
             delassus.inertia(STATE[0], damping=damping)
-    for contacts in CONTACTS[0], ["link3"], None:
+    for contacts in CONTACTS[0], ["link3"], None, [Contact("link3", (0, 0, 0), rows=4)]:
         with pytest.raises(PhyzError, match="contacts must be"):
             Delassus(ROBOT, contacts)
     with pytest.raises(PhyzError, match="unknown frame 'lnik3'"):
@@ -244,6 +247,13 @@ def test_bad_settings_are_named(delassus):
     model.jointPlacements[1].translation = np.ones(3)
     with pytest.raises(PhyzError, match="floating base"):
         Step(Robot(model))
+
+
+def test_a_second_tree_beside_a_floating_base_is_refused():
+    model = ROBOT.model.copy()
+    door = add_link(model, 0, pin.JointModelRZ(), np.random.default_rng(0))
+    with pytest.raises(PhyzError, match=f"'joint{door}' hangs from the world"):
+        Delassus(Robot(model), CONTACTS)
 
 
 def test_uncompiled_kernels_give_the_same_answer_within_numpys_bounds(tmp_path, delassus, step):

@@ -71,6 +71,14 @@ def test_the_gyros_bias_is_found():
     assert np.abs(state.q[3:5]).max() < 2e-3
 
 
+@pytest.mark.parametrize("attitude", [(1, 0, 0, 0), None])
+def test_a_robot_that_starts_exactly_upside_down_is_not_taken_for_upright(attitude):
+    rig = Rig(overrides={"estimation.base": "imu"}, activate=False)
+    rig.send_base = lambda: rig.pipeline.on_imu(rig.t, attitude, (0, 0, 0), (0, 0, -9.81))
+    rig.step(10)
+    assert up(rig.pipeline.controller.state.q) == pytest.approx([0, 0, -1], abs=1e-6)
+
+
 @pytest.mark.parametrize("base", ["imu", "legs"])
 def test_ball_feet_roll_and_an_imu_may_ride_on_a_moving_link(base):
     """The base slides forward over feet that roll without slipping, as Pinocchio has it."""

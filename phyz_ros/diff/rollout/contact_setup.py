@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 @dataclass
 class GroundContact:
-    """The plane `normal . x = height`, in metres, with a normal of any length.
+    """The plane that lies `height` metres from the origin along `normal`, of any length.
 
     In an `AdjointRollout` it pushes on each vertex below it with max(0, stiffness depth - damping
     zdot), in N/m and N s/m. In a `ConvexContactRollout` it is rigid, and those two are not used.

@@ -1,7 +1,7 @@
 """`Engine`: checks a rollout's inputs, runs the two passes, and reads the gradients out."""
 
 from functools import lru_cache
-from math import isfinite
+from math import hypot, isfinite
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,7 @@ def _axes_of(*normal: float) -> Array:
     if not any(normal):
         raise InputError("the ground's normal cannot be zero")
     tangents = np.linalg.svd([normal])[2][1:]
-    return np.tile([*tangents, np.divide(normal, np.linalg.norm(normal))], 2)
+    return np.tile([*tangents, np.divide(normal, hypot(*normal))], 2)
 
 
 class Engine:

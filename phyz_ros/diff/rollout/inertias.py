@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phyz_ros.arrays import Array
+from phyz_ros.arrays import Array, require_instance
 from phyz_ros.errors import InputError
 from phyz_ros.model.robot import Robot
 
@@ -16,6 +16,7 @@ def inertia_params(robot: Robot) -> Array:
     Row k is all that Pinocchio's joint k + 1 carries, in that joint's frame: a floating base comes
     first, then `joint_names`. The inertia is about the centre of mass.
     """
+    require_instance("robot", robot, Robot)
     bodies = list(robot.model.inertias)[1:]
     return np.array([[body.mass, *body.lever, *entries(body.inertia)] for body in bodies])
 

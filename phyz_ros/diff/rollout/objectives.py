@@ -52,12 +52,19 @@ def _arguments(objective: Objective, path: Trajectory) -> tuple[Any, ...]:
     return path if isinstance(objective, RunningObjective) else (path.q[-1], path.v[-1])
 
 
+def _call(objective: Objective, name: str, arguments: tuple[Any, ...]) -> Any:
+    function = getattr(objective, name)
+    if not callable(function):
+        raise InputError(f"the objective's {name} must be a function, not {function!r}")
+    return function(*arguments)
+
+
 def total_value(objectives: Sequence[Objective], path: Trajectory) -> float:
     """The sum of the objectives."""
     value = 0.0
     for objective in objectives:
-        arguments = _arguments(objective, path)
-        value += float(finite_array("the objective's value", objective.value(*arguments), ()))
+        own = _call(objective, "value", _arguments(objective, path))
+        value += float(finite_array("the objective's value", own, ()))
     return value
 
 
@@ -68,7 +75,7 @@ def total_gradient(robot: Robot, objectives: Sequence[Objective], path: Trajecto
     sums = [np.zeros((rows, robot.nv)) for rows in (states, states, states - 1)]
     for objective in objectives:
         arguments = _arguments(objective, path)
-        parts = objective.gradient(*arguments)
+        parts = _call(objective, "gradient", arguments)
         if not isinstance(parts, Sequence) or len(parts) != len(arguments):
             names = ", ".join(Trajectory._fields[: len(arguments)])
             raise InputError(f"the objective's gradient must return a tuple: in ({names})")

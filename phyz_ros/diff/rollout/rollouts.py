@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phyz_ros.arrays import Array, mask
+from phyz_ros.arrays import Array, mask, require_instance
 from phyz_ros.diff.rollout.contact_setup import ContactSetup, GroundContact
 from phyz_ros.diff.rollout.engine import Engine, number, read_vertices, trajectory_of
 from phyz_ros.diff.rollout.objectives import Objective, Trajectory, total_gradient, total_value
@@ -34,8 +34,7 @@ class _Rollout:
 
     def engine(self) -> Engine:
         """The buffers, loaded with the fields as they are now. They are kept between calls."""
-        if not isinstance(self.robot, Robot):
-            raise InputError(f"robot must be a Robot, not a {type(self.robot).__name__}")
+        require_instance("robot", self.robot, Robot)
         contact = ContactSetup(GroundContact(), []) if self.contact is None else self.contact
         vertices = read_vertices(contact)
         layout = [(m.frame, len(x)) for m, x in zip(contact.meshes, vertices, strict=True)]

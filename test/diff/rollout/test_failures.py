@@ -20,6 +20,7 @@ from phyz_ros.diff import (
     adjoint_rollout_gradient,
     convex_adjoint_gradient,
     convex_rollout_objective,
+    inertia_params,
 )
 from phyz_ros.errors import InputError, PhyzError
 
@@ -113,6 +114,7 @@ def test_bad_fields_are_named(fields, message):
     [
         (len, "FinalStateObjective"),
         (replace(HEIGHT, value=lambda q, v: np.nan), "value"),
+        (replace(HEIGHT, gradient=None), "gradient must be a function"),
         (replace(HEIGHT, gradient=lambda q, v: q), "tuple"),
         (replace(HEIGHT, gradient=lambda q, v: (None, q)), "gradient in v"),
     ],
@@ -125,6 +127,11 @@ def test_bad_objectives_are_named(objective, message):
 def test_each_function_takes_its_own_kind_of_rollout():
     with pytest.raises(InputError, match="AdjointRollout"):
         adjoint_rollout_gradient(falling(), HEIGHT)
+
+
+def test_a_pinocchio_model_is_not_taken_for_a_robot():
+    with pytest.raises(InputError, match="must be a Robot"):
+        inertia_params(box().model)
 
 
 def test_memory_is_linear_in_the_steps():

@@ -65,6 +65,13 @@ def test_a_box_rests_on_rigid_ground_at_the_depth_that_its_softness_gives():
     assert depth == pytest.approx(rollout.softness * G * rollout.dt**2 / 4, rel=1e-3)
 
 
+@pytest.mark.parametrize("length", [1e-200, 2.0, 1e200])
+def test_the_length_of_the_grounds_normal_does_not_move_it(length):
+    contact = box_on(GroundContact(height=0.3, normal=(0, 0, length)))
+    path = ConvexContactRollout(box(), box_at(0.31), REST, idle(200), contact=contact).trajectory()
+    assert path.q[-1, 2] == pytest.approx(0.3 + HALF[2], abs=1e-8)
+
+
 def on_a_slope(tangent, friction, heading):
     """The speed after each step of one second."""
     tilt = np.arctan(tangent) * np.array([np.cos(heading), np.sin(heading), 0])
