@@ -65,6 +65,7 @@ def main():
     with ExitStack() as stack:
         engines = [stack.enter_context(Remote(name)) for name in ENGINES]
         for source in arguments.params:
+            robot = os.path.basename(source).removesuffix(".yaml")
             problem = pose_problem(source, same_qp=True)
             matrices = pinocchio_time(source)
             for engine in engines:
@@ -82,12 +83,7 @@ def main():
                     frequency=frequency,
                     switching=motion == "switch",
                 )
-                print(
-                    table_row(
-                        os.path.basename(source).removesuffix(".yaml"), motion, rows, matrices
-                    ),
-                    flush=True,
-                )
+                print(table_row(robot, motion, rows, matrices), flush=True)
 
 
 if __name__ == "__main__":

@@ -78,9 +78,8 @@ class Adversary:
         for name in self.contacts:
             pipeline.on_wrench(t, name, *self.spoiled(self.noise(3, 500), self.noise(3, 50)))
         if random.random() < 0.01:
-            pipeline.set_reference(
-                t, "com", Jet(self.noise((3, 3), random.choice([1, 1e6, 1e300])))
-            )
+            scale = random.choice([1, 1e6, 1e300])
+            pipeline.set_reference(t, "com", Jet(self.noise((3, 3), scale)))
             pipeline.plan_contacts(t, random.random(len(self.contacts)) < 0.7)
         joints = np.clip(self.stance + self.noise(count, 1), limits.lower - 0.1, limits.upper + 0.1)
         fields = self.spoiled(joints, self.noise(count, 4), self.noise(count, 100))

@@ -110,9 +110,8 @@ def add_link(
     index = model.njoints
     rotation = pin.exp3(random.normal(size=3))
     mounting = pin.SE3(rotation, random.uniform(-0.3, 0.3, 3))
-    model.addJoint(
-        parent, joint, mounting if joint.nv == 1 else pin.SE3.Identity(), f"joint{index}"
-    )
+    placement = mounting if joint.nv == 1 else pin.SE3.Identity()
+    model.addJoint(parent, joint, placement, f"joint{index}")
     moments = rotation @ np.diag(random.uniform(0.02, 0.04, 3)) @ rotation.T
     body = pin.Inertia(random.uniform(0.5, 2), random.uniform(-0.1, 0.1, 3), moments)
     model.appendBodyToJoint(index, body, pin.SE3.Identity())

@@ -88,9 +88,8 @@ def plot(file: Path, by_branches: list[list[dict]], by_stem: list[list[dict]]) -
     for column, (sizes, tables, label) in zip(grid.T, sweeps, strict=True):
         for axes, table, unit in zip(column, tables, ("Operations", "Microseconds"), strict=True):
             for name, marker in zip(ALGORITHMS, "os^vDx", strict=True):
-                axes.loglog(
-                    sizes, [row.get(name, np.nan) for row in table], f"-{marker}", label=name
-                )
+                figures = [row.get(name, np.nan) for row in table]
+                axes.loglog(sizes, figures, f"-{marker}", label=name)
             axes.set_xticks(sizes, list(map(str, sizes)))
             axes.set_xticks([], minor=True)
             axes.set_ylabel(unit)

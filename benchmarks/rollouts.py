@@ -110,12 +110,12 @@ def identified(mass: float) -> list:
         loop = ClosedLoop(load_params("go2", world), "sway")
         with record(loop.feed, f"{folder}/bag"):
             loop.run(20.0)
+        command = [sys.executable, "-m", "phyz_ros.cli", "identify"]
         arguments = [f"{folder}/bag", "--params", "go2", "-o", f"{folder}/fit.yaml", "--json"]
         began = time.perf_counter()
-        text = subprocess.check_output(
-            [sys.executable, "-m", "phyz_ros.cli", "identify", *arguments]
-        )
-        seconds, found = time.perf_counter() - began, load_params(["go2", f"{folder}/fit.yaml"])
+        text = subprocess.check_output(command + arguments)
+        seconds = time.perf_counter() - began
+        found = load_params(["go2", f"{folder}/fit.yaml"])
     offset = 1e3 * float(np.linalg.norm(np.subtract(found.payload.com, place)[:2]))
     return [mass, 100 * abs(json.loads(text)["added_mass_kg"] / mass - 1), offset, seconds]
 
@@ -126,9 +126,8 @@ def main() -> int:
     header = ["Robot", "Law", "Steps", "Forward", "Gradient", "Ratio", "Pinocchio", "Bytes a step"]
     print_table("Microseconds a step", header, (row for _, row in found))
     fits = [identified(mass) for mass in (1.0, 2.5, 4.0)]
-    print_table(
-        "phyz identify", ["Payload, kg", "Mass error, %", "Horizontal error, mm", "s"], fits
-    )
+    header = ["Payload, kg", "Mass error, %", "Horizontal error, mm", "s"]
+    print_table("phyz identify", header, fits)
     return int(max(ratio for ratio, _ in found) > MOST_RATIO or max(f[-1] for f in fits) > 60)
 
 

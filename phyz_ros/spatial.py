@@ -27,6 +27,12 @@ def vector_at(values: Vector, start: int) -> Row:
 
 
 @inline
+def first_six(values: Vector | Row) -> Row:
+    """The spatial vector `values[:6]`."""
+    return row(values[0], values[1], values[2], values[3], values[4], values[5])
+
+
+@inline
 def unit(k: int) -> Row:
     """Spatial basis vector k."""
     return row(
@@ -140,6 +146,12 @@ def apply(matrix: Rows | Square, x: Row | tuple[Any, ...]) -> Row:
 def turn(axes: Rows, local: Vector) -> Row:
     """The 3-vector that has components `local` along a frame's axes."""
     return axes[0] * local[0] + axes[1] * local[1] + axes[2] * local[2]
+
+
+@inline
+def resolve(axes: Rows, a: Row) -> Row:
+    """The components of a 3-vector along a frame's axes: the inverse of `turn`."""
+    return vector(dot3(axes[0], a), dot3(axes[1], a), dot3(axes[2], a))
 
 
 @inline

@@ -16,16 +16,19 @@ HERE = Path(__file__).resolve().parents[1]
 PEERS = Path(os.environ.get("PHYZ_PEERS") or HERE.parent / ".peers")
 
 
+def _remove(parent, *tags):
+    for element in [element for element in parent if element.tag in tags]:
+        parent.remove(element)
+
+
 def pose_problem(source, same_qp=False):
     """With `same_qp`, the peers get the file's weights, gains and sole margin too."""
     params = load_params(source)
     robot = build_robot(params)
     tree = ET.fromstring(robot.urdf.text)
-    for parent, tags in [(tree, ["mujoco"])] + [
-        (link, ["visual", "collision"]) for link in tree.findall("link")
-    ]:
-        for element in [element for element in parent if element.tag in tags]:
-            parent.remove(element)
+    _remove(tree, "mujoco")
+    for link in tree.findall("link"):
+        _remove(link, "visual", "collision")
     for name, contact in params.contacts.items():
         ET.SubElement(tree, "link", name=f"{name}_contact")
         joint = ET.SubElement(tree, "joint", name=f"{name}_mount", type="fixed")
@@ -56,10 +59,8 @@ class Remote:
     """An engine in its own process and environment, since each peer needs its own Pinocchio."""
 
     def __init__(self, name):
-        self.name, environment = (
-            name,
-            os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-        )
+        self.name = name
+        environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         python = Path(sys.executable) if name == "phyz" else PEERS / name / "bin" / "python"
         if not python.exists():
             raise SystemExit(f"{python} is missing: run benchmarks/peers.sh")

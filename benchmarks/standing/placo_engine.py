@@ -16,9 +16,8 @@ def tuned(task, priority, tuning):
 
 class Engine:
     def __init__(self, problem, overrides=None):
-        self.robot = robot = placo.RobotWrapper(
-            "robot.urdf", placo.Flags.ignore_collisions, problem.urdf
-        )
+        robot = placo.RobotWrapper("robot.urdf", placo.Flags.ignore_collisions, problem.urdf)
+        self.robot = robot
         robot.state.q = np.array(problem.q0)
         robot.update_kinematics()
         self.solver = solver = placo.DynamicsSolver(robot)
@@ -42,7 +41,8 @@ class Engine:
             tuned(task.position(), "hard", HELD)
             tuned(task.orientation(), "hard", HELD)
             contact = solver.add_planar_contact(task)
-            (contact.length, contact.width), contact.weight_moments = self.problem.size, weight
+            contact.length, contact.width = self.problem.size
+            contact.weight_moments = weight
         else:
             task = tuned(solver.add_position_task(foot, pose[:3, 3]), "hard", HELD)
             contact = solver.add_unilateral_point_contact(task)

@@ -32,23 +32,24 @@ class Engine:
         def pose(frame):
             return robot.framePosition(qp.data(), model.getFrameId(frame))
 
-        self.contacts, cone = [], (np.array([0.0, 0.0, 1.0]), FRICTION, 1.0, 30 * mass)
+        self.feet, self.pose = problem.feet, pose
+        self.weight = forces[0] / mass**2
+        self.lifted = False
+        self.contacts = []
+        cone = np.array([0.0, 0.0, 1.0]), FRICTION, 1.0, 30 * mass
         for foot in problem.feet:
             if problem.size:
                 contact = tsid.Contact6d(foot, robot, foot, problem.corners().T, *cone)
             else:
                 contact = tsid.ContactPoint(foot, robot, foot, *cone)
                 contact.useLocalFrame(False)
-            tuned(contact, contact.n_motion, KP_CONTACT, 2 * KP_CONTACT**0.5).setReference(
-                pose(foot)
-            )
-            qp.addRigidContact(contact, forces[0] / mass**2)
+            tuned(contact, contact.n_motion, KP_CONTACT, 2 * KP_CONTACT**0.5)
+            contact.setReference(pose(foot))
+            qp.addRigidContact(contact, self.weight)
             self.contacts.append(contact)
 
-        self.com, self.sample = (
-            tuned(tsid.TaskComEquality("com", robot), 3, *com[1:]),
-            tsid.TrajectorySample(3),
-        )
+        self.com = tuned(tsid.TaskComEquality("com", robot), 3, *com[1:])
+        self.sample = tsid.TrajectorySample(3)
         qp.addMotionTask(self.com, com[0], 1, 0.0)
         self.base = tuned(tsid.TaskSE3Equality("base", robot, "root_joint"), 6, *base[1:])
         self.base.setMask(np.array([0.0, 0, 0, 1, 1, 1]))
@@ -62,12 +63,6 @@ class Engine:
         qp.addActuationTask(self.limits, 1.0, 0, 0.0)
         self.solver = tsid.SolverHQuadProgFast("qp")
         self.solver.resize(qp.nVar, qp.nEq, qp.nIn)
-        self.feet, self.weight, self.pose, self.lifted = (
-            problem.feet,
-            forces[0] / mass**2,
-            pose,
-            False,
-        )
 
     def aim(self, position, velocity, acceleration):
         self.sample.value(position)

@@ -23,11 +23,9 @@ class Worker:
     def begin(self, amplitude, frequency, switching):
         """Start a sway in which the robot accelerates exactly as the engine expects."""
         self.engine, self.model = self.make(self.problem), self.problem.model()
-        self.data, self.shape, self.switching = (
-            self.model.createData(),
-            (amplitude, frequency),
-            switching,
-        )
+        self.data = self.model.createData()
+        self.shape = amplitude, frequency
+        self.switching = switching
         self.k, self.q, self.v = 0, np.array(self.problem.q0), np.zeros(self.model.nv)
         self.home = pin.centerOfMass(self.model, self.data, self.q).copy()
 
@@ -46,9 +44,8 @@ class Worker:
             engine.prepare()
             end = perf_counter_ns()
             ok, _, a = engine.read(result)
-            error = np.linalg.norm(
-                pin.centerOfMass(self.model, self.data, self.q) - self.home - offset
-            )
+            com = pin.centerOfMass(self.model, self.data, self.q)
+            error = np.linalg.norm(com - self.home - offset)
             rows.append([(answered - start) / 1e3, (end - start) / 1e3, 1e3 * error, float(ok)])
             if ok and not self.switching:
                 self.v = self.v + DT * a

@@ -73,9 +73,8 @@ def _trace(prototype: StepWork, closed: Array) -> tuple[Any, Any]:
         advance_velocity(work, closed, v, tau)
         integrate(tree, q, work.v_next, work.dt, q_next)
         integrate(tree, q, v, 1.0, moved)
-    return _function(tape, [q, v, tau], [q_next, work.v_next.data]), _function(
-        tape, [q, v], [moved]
-    )
+    advance = _function(tape, [q, v, tau], [q_next, work.v_next.data])
+    return advance, _function(tape, [q, v], [moved])
 
 
 def _build(prototype: StepWork, closed: bytes) -> Callable[..., Array]:

@@ -27,7 +27,8 @@ def articulate(tree: Tree) -> None:
         store(H[i], load(tree.inertia[i]))
     for k in range(tree.size - 1, -1, -1):
         i = tree.order[k]
-        U, parent = apply(H[i], tree.axis[i]), tree.parent[i]
+        parent = tree.parent[i]
+        U = apply(H[i], tree.axis[i])
         compliance = 1.0 / (dot(tree.axis[i], U) + tree.armature[i])
         gain = U * compliance
         store(H[parent], add_outer(add(H[parent], H[i]), -gain, U))
@@ -43,7 +44,11 @@ def unload(tree: Tree) -> None:
 
 @kernel
 def accelerate(tree: Tree, tau: Vector, a: Vector) -> None:
-    """The joint accelerations a, and the links', under tau and the loads, which it uses up."""
+    """The joint accelerations a, and the links' A, under tau and the loads p, which it uses up.
+
+    Leaves to root: u = tau - S . p, and p[parent] += p + U u / D.
+    Root to leaves: a = (u - U . A[parent]) / D, and A = A[parent] + S a.
+    """
     for k in range(tree.size - 1, -1, -1):
         i = tree.order[k]
         a[i] = tau[i] - dot(tree.axis[i], tree.load[i])
@@ -107,7 +112,7 @@ def factorize(tree: Tree, mass: MassFactor) -> None:
 
 @kernel
 def solve_mass(tree: Tree, mass: MassFactor, X: Matrix, width: int) -> None:
-    """X = M^-1 X, for the first `width` columns of a workspace."""
+    """X = M^-1 X = L^-1 D^-1 L^-T X, for the first `width` columns of a workspace."""
     for i in range(tree.size - 1, -1, -1):
         for j in range(0, width, PANEL):
             left, right = X[i, lanes(j)], X[i, lanes(j + LANES)]

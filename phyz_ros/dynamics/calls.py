@@ -98,7 +98,8 @@ class Caller:
         """Each core takes the next part when it is free, so that a busy one holds up no other."""
         workers = max(min(len(os.sched_getaffinity(0)), count // _LEAST_PART), 1)
         size = max(count // (4 * workers), _LEAST_PART) if workers > 1 else max(count, 1)
-        starts, works = iter(range(0, count, size)), [self._take_work() for _ in range(workers)]
+        starts = iter(range(0, count, size))
+        works = [self._take_work() for _ in range(workers)]
 
         def take_parts(run: Callable[..., int]) -> list[int]:
             return [run(*arguments, start, min(start + size, count)) for start in starts]
@@ -130,7 +131,8 @@ class Caller:
         return batch
 
     def _refuse(self, q: Array, where: str, damping: Sequence[float]) -> NoReturn:
-        robot, cause = self.robot, "the input is too large, or a joint moves no inertia"
+        robot = self.robot
+        cause = "the input is too large, or a joint moves no inertia"
         if any(damping):
             cause = f"the damping is too small for these redundant contacts (use 0), or {cause}"
         for name, k, circle in zip(robot.joint_names, robot.q_index, robot.continuous, strict=True):

@@ -16,7 +16,7 @@ from phyz_ros.dynamics.inverse import Inversion, pseudo_invert
 from phyz_ros.dynamics.pv_osimr import Forks, pv_osimr
 from phyz_ros.dynamics.tree import Tree
 from phyz_ros.model.contact import Contact
-from phyz_ros.spatial import force_from
+from phyz_ros.spatial import first_six, force_from
 
 
 class Constraint(Struct):
@@ -31,7 +31,8 @@ class Constraint(Struct):
 
     def __init__(self, tree: Tree, contacts: Sequence[Contact]) -> None:
         self.contacts = ContactSet(tree, contacts)
-        self.forks, size = Forks(tree, self.contacts), self.contacts.size
+        self.forks = Forks(tree, self.contacts)
+        size = self.contacts.size
         self.delassus = Inversion(size)
         self.error, self.force = zeros(size + LANES), zeros(size + LANES)
 
@@ -41,8 +42,7 @@ def contact_part(contacts: ContactSet, e: int, stacked: Vector) -> Row:
     """One contact's entries of a stacked vector, as a spatial vector."""
     if contacts.rows[e] == 0:
         return row()
-    x = stacked[lanes(contacts.start[e])]
-    return own_rows(contacts, e, row(x[0], x[1], x[2], x[3], x[4], x[5]))
+    return own_rows(contacts, e, first_six(stacked[lanes(contacts.start[e])]))
 
 
 @kernel
@@ -58,11 +58,11 @@ def measure_error(tree: Tree, constraint: Constraint, error: Vector) -> None:
     """The contacts' acceleration, after `accelerate`."""
     contacts = constraint.contacts
     for e in range(contacts.count):
-        link, value = contacts.link[e], row()
+        value = row()
         if contacts.rows[e]:
-            value = contact_acceleration(
-                tree, contacts, e, tree.drift[link] + tree.acceleration[link]
-            )
+            link = contacts.link[e]
+            acceleration = tree.drift[link] + tree.acceleration[link]
+            value = contact_acceleration(tree, contacts, e, acceleration)
         error[lanes(contacts.start[e])] = value
 
 

@@ -45,10 +45,12 @@ class ContactSet(Struct):
             raise InputError("contacts must be a list of Contact.point(...) and Contact.weld(...)")
         count = len(contacts)
         super().__init__(count=count, placement=zeros(count, 4, 3), point=zeros(count, 8))
-        self.link, self.declared = indices([0] * count), indices([c.rows for c in contacts])
+        self.link = indices([0] * count)
         for e, contact in enumerate(contacts):
             self.link[e], self.placement[e] = tree.mount(contact.frame, contact.offset)
-        self.rows, self.start = self.declared.copy(), self.declared.cumsum() - self.declared
+        self.declared = indices([contact.rows for contact in contacts])
+        self.rows = self.declared.copy()
+        self.start = self.declared.cumsum() - self.declared
         self.size = self.declared.sum()
 
 

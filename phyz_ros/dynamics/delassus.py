@@ -35,10 +35,10 @@ class DelassusWork(Struct):
 
 @inline
 def _zero_open(contacts: ContactSet, W: Matrix) -> None:
+    """Clear the rows and columns of the open contacts."""
     for e in range(contacts.count):
-        for i in range(
-            contacts.start[e], contacts.start[e] + contacts.declared[e] - contacts.rows[e]
-        ):
+        unused = contacts.declared[e] - contacts.rows[e]
+        for i in range(contacts.start[e], contacts.start[e] + unused):
             for j in range(contacts.size):
                 W[i, j] = W[j, i] = 0.0
 
@@ -70,6 +70,7 @@ def _delassus_batch(
 
 @kernel
 def _inertia(work: DelassusWork, closed: Vector, damping: float, q: Vector, out: Matrix) -> bool:
+    """(W + damping)^-1, or W^+ with no damping. Returns False as `delassus_matrix` does."""
     contacts, W = work.constraint.contacts, work.constraint.delassus
     m = contacts.size
     if not (0 <= damping < np.inf and delassus_matrix(work, closed, q, out)):
@@ -133,7 +134,8 @@ class Delassus:
                 return W
         except TypeError:
             pass
-        kernels, outputs = (self._matrix, _delassus_batch), None if out is None else [out]
+        kernels = self._matrix, _delassus_batch
+        outputs = None if out is None else [out]
         return self._caller.run(kernels, closed, {"q": q}, [self.shape], outputs)[0]
 
     def inertia(self, q: ArrayLike, active: ArrayLike | None = None, damping: float = 0.0) -> Array:

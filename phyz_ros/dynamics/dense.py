@@ -83,6 +83,7 @@ def _put(C: Vector, j: int, left: Row, right: Row, sign: float, add: bool) -> No
 def _product(
     C: Matrix, A: Matrix, B: Matrix, shape: tuple[int, int, int], sign: float, add: bool, flip: bool
 ) -> None:
+    """Each tile of C, four rows by a panel, is summed in eight registers."""
     rows, depth, width = shape
     for i in range(0, rows, 4):
         for j in range(0, width, PANEL):
@@ -139,8 +140,9 @@ def inverse_factor(R: Matrix, U: Matrix, A: Matrix, n: int, floor: Any) -> Any:
             _eliminate(U, U, k, j, A[k, lanes(j)], A[k, lanes(j + LANES)])
         for j in range(0, own + 1, PANEL):
             _eliminate(R, U, k, j, one_hot(k - j), one_hot(k - j - LANES))
-        ratio, scale = U[k, k] / (A[k, k] + floor), 1.0 / np.sqrt(U[k, k])
+        ratio = U[k, k] / (A[k, k] + floor)
         least = select(ratio < least, ratio, least)
+        scale = 1.0 / np.sqrt(U[k, k])
         for j in range(own, n, LANES):
             U[k, lanes(j)] = U[k, lanes(j)] * scale
         for j in range(0, k + 1, LANES):

@@ -119,21 +119,32 @@ def _link_terms(tree: Tree, d: Derivatives) -> None:
             terms[k] = inertia[k]
         for k in range(3):
             m = unit(3 + k)
-            change = force_cross(velocity, inertia[3 + k]) - apply(
-                inertia, motion_cross(velocity, m)
-            )
+            carried = force_cross(velocity, inertia[3 + k])
+            change = carried - apply(inertia, motion_cross(velocity, m))
             terms[_CORIOLIS + k] = change + force_cross(m, tree.momentum[i])
         terms[_LOAD] = tree.load[i] + apply(inertia, tree.acceleration[i])
 
 
+@inline
+def swing_sway_kick(tree: Tree, j: int, accelerations: Rows) -> tuple[Row, Row, Row]:
+    """Those of joint j, when each link accelerates by its drift plus its row of `accelerations`."""
+    S, above = tree.axis[j], tree.above[j]
+    acceleration = tree.drift[above] + accelerations[above] - tree.gravity[0]
+    swing = motion_cross(tree.velocity[above], S)
+    sway = motion_cross(acceleration, S) + motion_cross(tree.velocity[above], swing)
+    kick = swing + motion_cross(tree.velocity[max(j, tree.first_joint - 1)], S)
+    return swing, sway, kick
+
+
 @kernel
 def _joint_terms(tree: Tree, d: Derivatives) -> None:
+    """dF/dq = I sway + B swing + S x* F and dF/dv = I kick + B S, for the force F across a joint.
+
+    The inertia I, the Coriolis matrix B and F are sums over the joint's subtree.
+    """
     for j in range(tree.size):
-        S, above, sums = tree.axis[j], tree.above[j], d.sums[j]
-        acceleration = tree.drift[above] + tree.acceleration[above] - tree.gravity[0]
-        swing = motion_cross(tree.velocity[above], S)
-        sway = motion_cross(acceleration, S) + motion_cross(tree.velocity[above], swing)
-        kick = swing + motion_cross(tree.velocity[d.link[j]], S)
+        S, sums = tree.axis[j], d.sums[j]
+        swing, sway, kick = swing_sway_kick(tree, j, tree.acceleration)
         d.swing[j], d.sway[j], d.kick[j] = swing, sway, kick
         set_column(d.swings, j, swing)
         set_column(d.sways, j, sway)
@@ -169,6 +180,15 @@ def _torque_block(
 
 
 @inline
+def _identity_block(motion: Matrix, n: int, column: int) -> None:
+    """The derivative of tau in itself, into the columns from `column`."""
+    for i in range(n):
+        for j in range(0, n, LANES):
+            motion[i, lanes(column + j)] = 0.0
+        motion[i, column + i] = 1.0
+
+
+@inline
 def _put_error(
     tree: Tree, constraint: Constraint, e: int, error: Matrix, column: int, dV: Row, dA: Row
 ) -> None:
@@ -177,7 +197,8 @@ def _put_error(
     point, start = contacts.point[e], contacts.start[e]
     change = motion_at(dA + motion_cross(dV, tree.velocity[contacts.link[e]]), point)
     if contacts.rows[e] == 3:
-        velocity, dV = contact_velocity(tree, contacts, e), motion_at(dV, point)
+        velocity = contact_velocity(tree, contacts, e)
+        dV = motion_at(dV, point)
         change = change + cross(angular(dV), velocity) + cross(angular(velocity), dV)
     else:
         for k in range(3, 6):
@@ -210,7 +231,8 @@ def _residual_block(tree: Tree, constraint: Constraint, d: Derivatives) -> None:
         residual = force_from(contact_part(contacts, e, constraint.error), contacts.point[e])
         j = contacts.link[e]
         while j != tree.size:
-            turned, i = force_cross(tree.axis[j], residual), tree.above[j]
+            turned = force_cross(tree.axis[j], residual)
+            i = tree.above[j]
             while i != tree.size:
                 torque = dot(tree.axis[i], turned)
                 for r in range(contacts.size):
@@ -224,7 +246,8 @@ def _residual_block(tree: Tree, constraint: Constraint, d: Derivatives) -> None:
 @kernel
 def differentiate(tree: Tree, constraint: Constraint, d: Derivatives) -> None:
     """The derivatives of the acceleration that `hold` has just found."""
-    n, p, held = tree.size, d.projection, constraint.contacts.size > 0
+    n, p = tree.size, d.projection
+    held = constraint.contacts.size > 0
     unload(tree)
     if held:
         apply_forces(tree, constraint)
@@ -234,10 +257,7 @@ def differentiate(tree: Tree, constraint: Constraint, d: Derivatives) -> None:
     factorize(tree, d.mass)
     _torque_block(tree, d, 0, d.swings, d.sways, d.force_dq)
     _torque_block(tree, d, n, d.mass.axes, d.kicks, d.force_dv)
-    for i in range(n):
-        for j in range(0, n, LANES):
-            p.motion[i, lanes(2 * n + j)] = 0.0
-        p.motion[i, 2 * n + i] = 1.0
+    _identity_block(p.motion, n, 2 * n)
     solve_mass(tree, d.mass, p.motion, 3 * n)
     if held:
         compute_response(tree, d.mass, constraint.contacts, p)

@@ -17,7 +17,16 @@ from phyz_ros.compiled import (
     total,
 )
 from phyz_ros.dynamics.tree import CONTINUOUS, Tree
-from phyz_ros.spatial import apply, cross, dot3, half_angle, motion_cross, unit, vector_at
+from phyz_ros.spatial import (
+    apply,
+    cross,
+    dot3,
+    first_six,
+    half_angle,
+    motion_cross,
+    unit,
+    vector_at,
+)
 
 
 @inline
@@ -34,7 +43,8 @@ def _integrate_base(q: Vector, v: Vector, dt: float, result: Vector) -> None:
 
     axis = vector_at(q, 3)
     scale = 1.0 / np.sqrt(dot3(axis, axis) + q[6] * q[6])
-    axis, w, half = axis * scale, q[6] * scale, rotation * sine
+    axis, w = axis * scale, q[6] * scale
+    half = rotation * sine
     position = vector_at(q, 0) + shift + cross(axis, cross(axis, shift) + shift * w) * 2.0
     turned = half * w + axis * cosine + cross(axis, half)
     for k in range(3):
@@ -64,9 +74,11 @@ def exponential_derivatives(twist: Row, carry: Rows, jacobian: Rows, scratch: Ro
     They are the series of exp(-ad) and of its mean from 0 to 1. Unlike the closed forms, these do
     not cancel at the small angles of a time step. Large angles are halved, then doubled back.
     """
-    angle, halvings = np.sqrt(twist[3] ** 2 + twist[4] ** 2 + twist[5] ** 2), 0
+    angle = np.sqrt(twist[3] ** 2 + twist[4] ** 2 + twist[5] ** 2)
+    halvings = 0
     while angle > 0.5 and halvings < 64:
-        twist, angle, halvings = twist * 0.5, angle * 0.5, halvings + 1
+        twist, angle = twist * 0.5, angle * 0.5
+        halvings += 1
     for k in range(6):
         scratch[k] = carry[k] = jacobian[k] = unit(k)
     order, size = 1, 1.0
@@ -75,7 +87,8 @@ def exponential_derivatives(twist: Row, carry: Rows, jacobian: Rows, scratch: Ro
             term = motion_cross(scratch[k], twist) * (1.0 / order)
             scratch[k], carry[k] = term, carry[k] + term
             jacobian[k] = jacobian[k] + term * (1.0 / (order + 1))
-        order, size = order + 1, size * angle / order
+        size = size * angle / order
+        order += 1
     for _ in range(halvings):
         for k in range(6):
             jacobian[k] = (jacobian[k] + apply(carry, jacobian[k])) * 0.5
@@ -84,13 +97,13 @@ def exponential_derivatives(twist: Row, carry: Rows, jacobian: Rows, scratch: Ro
             carry[k] = scratch[k]
 
 
-@kernel
-def chain_step(tree: Tree, da: Matrix, v_next: Vector, dt: float, lie: Blocks, AB: Matrix) -> bool:
-    """[A B] of v' = v + dt a, q' = q (+) dt v', from da = [da/dq, da/dv, da/dtau].
+@inline
+def _chain_vectors(da: Matrix, n: int, dt: float, AB: Matrix) -> bool:
+    """dv' = dv + dt da and dq' = dq + dt dv', as if q were a vector. Returns whether it is finite.
 
-    Returns whether it is finite. `lie` is room for three 6x6 matrices.
+    x - x is zero unless x is not finite. A row's last lanes overlap those before them.
     """
-    n, base, width = tree.size, tree.first_joint, 3 * tree.size
+    width = 3 * n
     poison, spoilt = row(), 0.0
     for i in range(n):
         if width >= LANES:
@@ -106,17 +119,36 @@ def chain_step(tree: Tree, da: Matrix, v_next: Vector, dt: float, lie: Blocks, A
         AB[n + i, n + i] += 1.0
         AB[i, n + i] += dt
         AB[i, i] += 1.0
-    if base:
-        carry, jacobian = lie[0], lie[1]
-        twist = row(v_next[0], v_next[1], v_next[2], v_next[3], v_next[4], v_next[5]) * dt
-        exponential_derivatives(twist, carry, jacobian, lie[2])
-        for i in range(6):
-            for start in range(0, width, LANES):
-                j, change = min(start, width - LANES), row()
-                for k in range(6):
-                    change = change + AB[n + k, lanes(j)] * jacobian[k, i]
-                AB[i, lanes(j)] = change * dt
-                poison = poison + (change - change)
-            for k in range(6):
-                AB[i, k] += carry[k, i]
     return total(poison) + spoilt == 0.0
+
+
+@inline
+def _chain_base(v_next: Vector, n: int, dt: float, lie: Blocks, AB: Matrix) -> bool:
+    """The base's rows, on SE(3): dq' = carry dq + dt jacobian dv'. Returns whether it is finite."""
+    carry, jacobian = lie[0], lie[1]
+    exponential_derivatives(first_six(v_next) * dt, carry, jacobian, lie[2])
+    width = 3 * n
+    poison = row()
+    for i in range(6):
+        for start in range(0, width, LANES):
+            j = min(start, width - LANES)
+            change = row()
+            for k in range(6):
+                change = change + AB[n + k, lanes(j)] * jacobian[k, i]
+            AB[i, lanes(j)] = change * dt
+            poison = poison + (change - change)
+        for k in range(6):
+            AB[i, k] += carry[k, i]
+    return total(poison) == 0.0
+
+
+@kernel
+def chain_step(tree: Tree, da: Matrix, v_next: Vector, dt: float, lie: Blocks, AB: Matrix) -> bool:
+    """[A B] of v' = v + dt a, q' = q (+) dt v', from da = [da/dq, da/dv, da/dtau].
+
+    Returns whether it is finite. `lie` is room for three 6x6 matrices.
+    """
+    finite = _chain_vectors(da, tree.size, dt, AB)
+    if tree.first_joint:
+        finite &= _chain_base(v_next, tree.size, dt, lie, AB)
+    return finite

@@ -82,7 +82,8 @@ def collapse(tree: Tree, T: Square, link: int, top: int) -> tuple[Square, Square
     C: Square = (row(), row(), row(), row(), row(), row())
     while link != top:
         G = apply(T, tree.axis[link])
-        T, C = add_outer(T, -G, tree.gain[link]), add_outer(C, G * tree.compliance[link], G)
+        T = add_outer(T, -G, tree.gain[link])
+        C = add_outer(C, G * tree.compliance[link], G)
         link = tree.parent[link]
     return T, C
 
@@ -109,9 +110,11 @@ def at_point(p: Row) -> Square:
 
 @inline
 def _sweep_forks(tree: Tree, forks: Forks) -> None:
+    """Root to leaves: each fork's T, and Omega = C + T Omega[fork above] T^T."""
     identity = unit(0), unit(1), unit(2), unit(3), unit(4), unit(5)
     for fork in range(len(forks.link)):
-        omega, carried = forks.omega[fork], forks.response[0]
+        omega = forks.omega[fork]
+        carried = forks.response[0]  # free until the contacts are swept
         T, C = collapse(tree, identity, forks.link[fork], forks.top[fork])
         store(forks.propagator[fork], T)
         store(omega, C)
@@ -123,6 +126,7 @@ def _sweep_forks(tree: Tree, forks: Forks) -> None:
 
 @inline
 def _sweep_contact(tree: Tree, contacts: ContactSet, forks: Forks, e: int) -> None:
+    """From contact e to the root: its C, then E and E Omega at each fork, with E' = E T."""
     first, last = forks.first_stage[e], forks.first_stage[e + 1] - 1
     E, C = collapse(tree, at_point(contacts.point[e]), contacts.link[e], forks.contact_top[e])
     store(forks.reach[first], E)
@@ -155,26 +159,38 @@ def put_block(W: Matrix, i: int, j: int, height: int, width: int, A: Rows, B: Sq
             put_mirrored(W, i + r, j, width, outer_row(A, B, r))
 
 
+@inline
+def _put_own(contacts: ContactSet, forks: Forks, e: int, W: Matrix) -> None:
+    """W_ee = C + E Omega E^T, at the first fork above contact e."""
+    stage, start = forks.first_stage[e], contacts.start[e]
+    for r in range(contacts.rows[e]):
+        values = forks.own[e, r]
+        if forks.stage_fork[stage] != _NONE:
+            values = values + outer_row(forks.response[stage], load(forks.reach[stage]), r)
+        put_mirrored(W, start + r, start, contacts.rows[e], values)
+
+
+@inline
+def _put_pair(contacts: ContactSet, forks: Forks, e: int, f: int, W: Matrix) -> None:
+    """W_ef = E_e Omega E_f^T, at the fork where the two meet. Zero if they never do."""
+    mine, theirs = forks.meeting[e, f], forks.meeting[f, e]
+    i, j = contacts.start[e], contacts.start[f]
+    height, width = contacts.rows[e], contacts.rows[f]
+    if height and width and mine != _NONE:
+        put_block(W, i, j, height, width, forks.response[mine], load(forks.reach[theirs]))
+    elif width:
+        for r in range(height):
+            put_mirrored(W, i + r, j, width, row())
+
+
 @kernel
 def pv_osimr(tree: Tree, contacts: ContactSet, forks: Forks, W: Matrix) -> None:
     """The blocks of W between closed contacts, after `articulate` and `place_contacts`."""
-    rows, start = contacts.rows, contacts.start
     _sweep_forks(tree, forks)
     for e in range(contacts.count):
-        if rows[e]:
+        if contacts.rows[e]:
             _sweep_contact(tree, contacts, forks, e)
     for e in range(contacts.count):
-        stage = forks.first_stage[e]
-        for r in range(rows[e]):
-            values = forks.own[e, r]
-            if forks.stage_fork[stage] != _NONE:
-                values = values + outer_row(forks.response[stage], load(forks.reach[stage]), r)
-            put_mirrored(W, start[e] + r, start[e], rows[e], values)
+        _put_own(contacts, forks, e, W)
         for f in range(e):
-            mine, theirs = forks.meeting[e, f], forks.meeting[f, e]
-            i, j, height, width = start[e], start[f], rows[e], rows[f]
-            if height and width and mine != _NONE:
-                put_block(W, i, j, height, width, forks.response[mine], load(forks.reach[theirs]))
-            elif width:
-                for r in range(height):
-                    put_mirrored(W, i + r, j, width, row())
+            _put_pair(contacts, forks, e, f, W)

@@ -80,7 +80,8 @@ class Step:
         self._make_work = partial(_make_work, contacts=tuple(contacts), dt=dt)
         self._caller = Caller(robot, len(contacts), self._make_work)
         self._all_closed = self._caller.closed(None)
-        self._nq, self._nv, self._shape = robot.nq, robot.nv, (2 * robot.nv, 3 * robot.nv)
+        self._nq, self._nv = robot.nq, robot.nv
+        self._shape = 2 * robot.nv, 3 * robot.nv
 
     @property
     def dt(self) -> float:
@@ -110,10 +111,9 @@ class Step:
                 return q_next, v_next
         except (TypeError, ValueError):
             pass
-        inputs, shapes = {"q": q, "v": v, "tau": tau}, [(self._nq,), (self._nv,)]
-        q_next, v_next = self._caller.run(
-            (self._next_state, next_states), closed, inputs, shapes, out
-        )
+        kernels = self._next_state, next_states
+        inputs = {"q": q, "v": v, "tau": tau}
+        q_next, v_next = self._caller.run(kernels, closed, inputs, [(self._nq,), (self._nv,)], out)
         return q_next, v_next
 
     def jacobians(
@@ -132,8 +132,9 @@ class Step:
                 return StepJacobians(AB)
         except TypeError:
             pass
-        inputs, outputs = {"q": q, "v": v, "tau": tau}, None if out is None else [AB]
         kernels = self._jacobians, step_jacobians_batch
+        inputs = {"q": q, "v": v, "tau": tau}
+        outputs = None if out is None else [AB]
         return StepJacobians(*self._caller.run(kernels, closed, inputs, [self._shape], outputs))
 
     def dynamics(
@@ -148,7 +149,8 @@ class Step:
                 return Dynamics(a, forces)
         except TypeError:
             pass
-        kernels, inputs = (self._dynamics, forward_dynamics_batch), {"q": q, "v": v, "tau": tau}
+        kernels = self._dynamics, forward_dynamics_batch
+        inputs = {"q": q, "v": v, "tau": tau}
         return Dynamics(*self._caller.run(kernels, closed, inputs, shapes, None))
 
     @cached_property

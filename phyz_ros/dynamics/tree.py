@@ -100,7 +100,8 @@ class Tree(Struct):
         self.mass, self.centre, self.compliance = zeros(n), zeros(n, 3), zeros(n)
         self.angle, self.sine, self.cosine = (zeros(n + LANES) for _ in range(3))
         self.armature = np.array(model.armature)
-        self.gravity, self.origin = row(*model.gravity.linear)[None], zeros(1, 8)
+        self.gravity = row(*model.gravity.linear)[None]
+        self.origin = zeros(1, 8)
         self.pose, self.inertia, self.articulated = (zeros(n + 1, k, 8) for k in (4, 6, 6))
         for name in "axis", "velocity", "drift", "momentum", "bias", "gain", "load", "acceleration":
             setattr(self, name, zeros(n + 1, 8))
@@ -131,11 +132,9 @@ class Tree(Struct):
         self._aligned.append(aligned)
         self.placement[slot] = self._columns(parent, model.jointPlacements[index] * aligned)
         body = aligned.actInv(model.inertias[index])
-        self.mass[slot], self.centre[slot], self.rotational[slot] = (
-            body.mass,
-            body.lever,
-            body.inertia,
-        )
+        self.mass[slot] = body.mass
+        self.centre[slot] = body.lever
+        self.rotational[slot] = body.inertia
 
     def _columns(self, joint: int, pose: pin.SE3) -> Matrix:
         return np.ascontiguousarray(self._aligned[joint].actInv(pose).homogeneous[:3].T)
@@ -187,9 +186,11 @@ def _place_base(tree: Tree, q: Vector) -> None:
 
 @inline
 def _place_joint(tree: Tree, i: int, q: Vector) -> None:
+    """The link's pose, from its parent's and a slide along z or a turn about it, and S."""
     parent, placement, pose = tree.pose[tree.parent[i]], tree.placement[i], tree.pose[i]
     x, y, z = turn(parent, placement[0]), turn(parent, placement[1]), turn(parent, placement[2])
-    origin, position = locate(parent, placement[3]), q[tree.q_index[i]]
+    origin = locate(parent, placement[3])
+    position = q[tree.q_index[i]]
     if tree.kind[i] == PRISMATIC:
         pose[0], pose[1], pose[2], pose[3] = x, y, z, origin + z * position
         tree.axis[i] = join(z, row())
@@ -244,9 +245,8 @@ def move(tree: Tree, v: Vector) -> None:
         drift = tree.drift[tree.parent[i]] + motion_cross(tree.velocity[tree.above[i]], own)
         momentum = apply(tree.inertia[i], velocity)
         tree.velocity[i], tree.drift[i], tree.momentum[i] = velocity, drift, momentum
-        tree.bias[i] = apply(tree.inertia[i], drift - tree.gravity[0]) + force_cross(
-            velocity, momentum
-        )
+        inertial = apply(tree.inertia[i], drift - tree.gravity[0])
+        tree.bias[i] = inertial + force_cross(velocity, momentum)
 
 
 @kernel

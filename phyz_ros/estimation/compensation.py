@@ -65,7 +65,8 @@ class Compensation(Struct):
 
     def tune(self, params: Params, effort: Array, friction: tuple[Array, Array]) -> None:
         """Take the values that may change while running."""
-        own, d, joints = params.compensation, self.disturbance, slice(-len(effort), None)
+        own, d = params.compensation, self.disturbance
+        joints = slice(-len(effort), None)
         # An estimate that reacts faster than the loop's delay chases its own echo.
         d.gain = min(own.disturbance_gain, 0.8 / (self.delay + 2 / params.rate)) * own.disturbance
         d.most_fast, d.most_slow = own.max_fast, own.max_slow
@@ -77,7 +78,9 @@ class Compensation(Struct):
     def reset(self) -> None:
         """Forget the past."""
         self.disturbance.reset()
-        self.model.ready, self.flight.count, self.applied[:] = False, 0, 0.0
+        self.model.ready = False
+        self.flight.count = 0
+        self.applied[:] = 0.0
 
 
 @inline
@@ -125,7 +128,9 @@ def _filter(c: Compensation, q: Vector, v: Vector) -> None:
 @kernel
 def _carry(c: Compensation, q: Vector, v: Vector) -> None:
     """Two steps of half the delay, each under the mean of the commands that act during it."""
-    model, n, h, dt = c.model, len(v), 0.5 * c.delay, min(c.model.step.dt, 0.5 * c.delay)
+    model, n = c.model, len(v)
+    h = 0.5 * c.delay
+    dt = min(model.step.dt, h)
     copy(v, c.v)
     for i in range(n):
         c.dq[i] = 0.0
@@ -158,7 +163,7 @@ def predict(
     _remember(c, q, v)
     c.continuous = c.model.ready and elapsed < max(_LONGEST_GAP, 2.5 * c.model.step.dt)
     if c.predicting and c.continuous:
-        _filter(c, q, v)
+        _filter(c, q, v)  # which may find a jump
     if c.predicting and c.continuous:
         _carry(c, q_ahead, v_ahead)
     else:

@@ -34,6 +34,7 @@ class ContactForces(Struct):
     smoothing: float
     started: bool
     last_v: Vector
+    dv: Vector  # the change in v over the cycle
     unexplained: Vector  # the joint torques that the contacts must supply, filtered
     jacobian: Matrix  # J^T
     normal_matrix: Inversion
@@ -45,7 +46,7 @@ class ContactForces(Struct):
         self.contacts = contacts = ContactSet(self.tree, build_contacts(params))
         self.load, self.jacobian = zeros(contacts.count), workspace(robot.nv, contacts.size)
         self.in_flight = zeros(1 + round(params.actuation.delay * params.rate), len(sent))
-        self.last_v, self.unexplained = zeros(robot.nv), zeros(robot.nv)
+        self.last_v, self.dv, self.unexplained = (zeros(robot.nv) for _ in range(3))
         self.normal_matrix = Inversion(contacts.size)
         self.damping = np.array([d for rows in contacts.rows for d in _DAMPING[:rows]])
         self.projected = zeros(contacts.size)
@@ -80,23 +81,22 @@ def _filter_torques(s: ContactForces) -> None:
         s.in_flight[s.oldest, j] = s.sent[j]
     s.oldest = (s.oldest + 1) % len(s.in_flight)
     for i in range(tree.size):
-        s.last_v[i] = v[i] - s.last_v[i] if going else 0.0  # for now, the change in v
-        tree.acceleration[i] = tree.acceleration[tree.parent[i]] + tree.axis[i] * s.last_v[i]
+        s.dv[i] = v[i] - s.last_v[i] if going else 0.0
+        s.last_v[i] = v[i]
+        tree.acceleration[i] = tree.acceleration[tree.parent[i]] + tree.axis[i] * s.dv[i]
         tree.load[i] = apply(tree.inertia[i], tree.acceleration[i]) + tree.bias[i] * dt
     for i in range(tree.size - 1, tree.first_joint - 1, -1):
         j = i - tree.first_joint
         tree.load[tree.parent[i]] = tree.load[tree.parent[i]] + tree.load[i]
         tau = s.in_flight[s.oldest, j] if math.isnan(m.effort[j]) else m.effort[j]
-        impulse = dot(tree.axis[i], tree.load[i]) + tree.armature[i] * s.last_v[i] - tau * dt
+        impulse = dot(tree.axis[i], tree.load[i]) + tree.armature[i] * s.dv[i] - tau * dt
         smooth = (s.smoothing * s.unexplained[i] + impulse) / (s.smoothing + dt)
         s.unexplained[i] = smooth if going else impulse
-    for i in range(tree.size):
-        s.last_v[i] = v[i]
     s.started = True
 
 
 def from_torques(s: ContactForces) -> None:
-    """The contact wrenches that best explain the joint torques.
+    """The wrenches that best explain the joint torques: f = (J J^T + damping)^-1 J unexplained.
 
     The base's rows are left out: they would need its acceleration, which is mostly noise.
     """
@@ -118,9 +118,7 @@ def from_torques(s: ContactForces) -> None:
     for e in range(contacts.count):
         load = 0.0
         for k in range(size):
-            load += (
-                dot3(vector_at(system.inverse[k], contacts.start[e]), estimate.normal[e])
-                * s.projected[k]
-            )
+            force = vector_at(system.inverse[k], contacts.start[e])
+            load += dot3(force, estimate.normal[e]) * s.projected[k]
         s.load[e] = estimate.normal_force[e] = load
         s.started &= math.isfinite(load)

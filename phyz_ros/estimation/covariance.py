@@ -60,13 +60,11 @@ def _transition(c: Covariance, axes: Rows, felt: Row, dt: float) -> None:
     for j in range(0, c.size, LANES):
         for k in range(3):
             after, before = (k + 1) % 3, (k + 2) % 3
-            tilt = (
-                A[TURN + after, lanes(j)] * felt[before] - A[TURN + before, lanes(j)] * felt[after]
-            )
+            first, second = A[TURN + after, lanes(j)], A[TURN + before, lanes(j)]
+            tilt = first * felt[before] - second * felt[after]
+            rate = tilt - _turned(A, ACCEL_BIAS, j, axes, k)
             A[P + k, lanes(j)] = A[P + k, lanes(j)] + A[V + k, lanes(j)] * dt
-            A[V + k, lanes(j)] = (
-                A[V + k, lanes(j)] + (tilt - _turned(A, ACCEL_BIAS, j, axes, k)) * dt
-            )
+            A[V + k, lanes(j)] = A[V + k, lanes(j)] + rate * dt
         for k in range(3):
             A[TURN + k, lanes(j)] = A[TURN + k, lanes(j)] - _turned(A, GYRO_BIAS, j, axes, k) * dt
 

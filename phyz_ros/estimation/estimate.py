@@ -7,7 +7,7 @@ from phyz_ros.compiled import Indices, Row, Rows, Struct, Vector, indices, inlin
 from phyz_ros.estimation.measurements import Measurements
 from phyz_ros.model.robot import Robot
 from phyz_ros.params.schema import Params
-from phyz_ros.spatial import cross, dot3, half_angle, set_axes, turn, vector, vector_at
+from phyz_ros.spatial import cross, dot3, half_angle, resolve, set_axes, turn, vector, vector_at
 
 
 class Estimate(Struct):
@@ -40,12 +40,6 @@ class Estimate(Struct):
 
 
 @inline
-def resolve(axes: Rows, a: Row) -> Row:
-    """The components of a 3-vector along a frame's axes: the inverse of `turn`."""
-    return vector(dot3(axes[0], a), dot3(axes[1], a), dot3(axes[2], a))
-
-
-@inline
 def store(values: Vector, start: int, a: Row) -> None:
     """Write a 3-vector into `values[start:start + 3]`."""
     values[start], values[start + 1], values[start + 2] = a[0], a[1], a[2]
@@ -63,11 +57,26 @@ def write_joints(estimate: Estimate, q: Vector, v: Vector) -> None:
     """The measured joints, into their places in `q` and `v`."""
     m = estimate.measured
     for j in range(len(m.position)):
-        k, v[estimate.base_dofs + j] = estimate.q_index[j], m.velocity[j]
+        v[estimate.base_dofs + j] = m.velocity[j]
+        k = estimate.q_index[j]
         if estimate.continuous[j]:
             q[k], q[k + 1] = np.cos(m.position[j]), np.sin(m.position[j])
         else:
             q[k] = m.position[j]
+
+
+@inline
+def centre_base(estimate: Estimate) -> None:
+    """Put the base upright at the origin."""
+    for k in range(7):
+        estimate.q[k] = 1.0 * (k == 6)
+
+
+@inline
+def write_twist(estimate: Estimate, velocity: Row, spin: Row) -> None:
+    """The base's entries of v, from its velocity and spin in world axes."""
+    store(estimate.v, 0, resolve(estimate.axes, velocity))
+    store(estimate.v, 3, resolve(estimate.axes, spin))
 
 
 @kernel
@@ -76,7 +85,8 @@ def rotate_base(estimate: Estimate, rotation: Row) -> None:
     q = estimate.q
     sine, cosine = half_angle(dot3(rotation, rotation))
     half, axis = rotation * sine, vector_at(q, 3)
-    turned, w = half * q[6] + axis * cosine + cross(half, axis), q[6] * cosine - dot3(half, axis)
+    turned = half * q[6] + axis * cosine + cross(half, axis)
+    w = q[6] * cosine - dot3(half, axis)
     scale = 1.0 / np.sqrt(dot3(turned, turned) + w * w)
     store(q, 3, turned * scale)
     q[6] = w * scale

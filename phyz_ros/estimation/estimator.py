@@ -25,8 +25,10 @@ class Estimator:
         self, estimate: Estimate, robot: Robot, params: Params, asked: Array, sent: Array
     ) -> None:
         self.estimate, self.sent = estimate, sent
-        self._retunes, self._from_legs = [estimate.retune], params.estimation.base == "legs"
-        base, source = self._base(robot, params), params.estimation.contacts
+        self._retunes = [estimate.retune]
+        self._from_legs = params.estimation.base == "legs"
+        base = self._base(robot, params)
+        source = params.estimation.contacts
         if params.contacts and source in ("wrenches", "torques"):
             forces = ContactForces(estimate, robot, params, sent)
             self._retunes.append(forces.retune)

@@ -45,4 +45,6 @@ def mean_torque(flight: InFlight, age: float, span: float, mean: Vector) -> None
         if share > 0:
             for j in range(0, len(mean), LANES):
                 mean[lanes(j)] = mean[lanes(j)] + flight.torque[k, lanes(j)] * share
-        k, end, left = k - 1 if k else len(flight.duration) - 1, begin, left - 1
+        k = k - 1 if k else len(flight.duration) - 1
+        end = begin
+        left -= 1

@@ -28,11 +28,12 @@ from phyz_ros.estimation.covariance import (
 )
 from phyz_ros.estimation.estimate import (
     Estimate,
-    resolve,
+    centre_base,
     rotate_base,
     store,
     take_elapsed,
     write_joints,
+    write_twist,
 )
 from phyz_ros.estimation.legs import Legs, measure_legs, rolling
 from phyz_ros.model.robot import Robot
@@ -117,8 +118,7 @@ def _righting(up: Row) -> Row:
 def _start(f: KalmanFilter) -> None:
     """At rest, upright as the IMU has it, with x ahead and the lowest foot on z = 0."""
     estimate, m, imu = f.estimate, f.estimate.measured, len(f.anchored)
-    for k in range(7):
-        estimate.q[k] = 1.0 * (k == 6)
+    centre_base(estimate)
     for k in range(3):
         f.mounting[k] = f.legs.axes[imu, k]
     _rotate(f, row())
@@ -131,7 +131,8 @@ def _start(f: KalmanFilter) -> None:
     store(f.x, P, turn(estimate.axes, f.legs.point[imu]))
     for e in range(imu):
         height = f.legs.radius[e] - _arm(f, e)[2]
-        f.x[P + 2], f.anchored[e] = max(f.x[P + 2], height) if e else height, 0.0
+        f.x[P + 2] = max(f.x[P + 2], height) if e else height
+        f.anchored[e] = 0.0
 
 
 @kernel
@@ -163,11 +164,14 @@ def _base_twist(f: KalmanFilter) -> tuple[Row, Row]:
 @kernel
 def _observe_foot(f: KalmanFilter, e: int, dt: float) -> None:
     """Anchor a foot that has landed, or correct the state by one that has stood."""
-    c, axes, foot, arm = f.covariance, f.estimate.axes, FEET + 3 * e, _arm(f, e)
+    c, axes = f.covariance, f.estimate.axes
+    foot = FEET + 3 * e
+    arm = _arm(f, e)
     velocity, spin = _base_twist(f)
     rolled = rolling(f.legs, f.estimate, e, spin)
     own = turn(axes, f.legs.velocity[e]) + cross(spin, turn(axes, f.legs.point[e]))
-    slip, seen = velocity + own - rolled, vector_at(f.x, P) + arm
+    slip = velocity + own - rolled
+    seen = vector_at(f.x, P) + arm
     store(f.x, foot, vector_at(f.x, foot) + rolled * dt if f.anchored[e] else seen)
     for k in range(3):
         if f.anchored[e]:
@@ -182,6 +186,7 @@ def _observe_foot(f: KalmanFilter, e: int, dt: float) -> None:
 
 @kernel
 def _correct(f: KalmanFilter, dt: float) -> None:
+    """Observe the stance feet and the IMU's own tilt, then move the error into the state."""
     c, estimate = f.covariance, f.estimate
     for e in range(len(f.anchored)):
         if estimate.stance[e]:
@@ -201,7 +206,8 @@ def _correct(f: KalmanFilter, dt: float) -> None:
 
 def from_imu(f: KalmanFilter) -> None:
     """Estimate q and v."""
-    estimate, dt = f.estimate, take_elapsed(f.estimate)
+    estimate = f.estimate
+    dt = take_elapsed(estimate)
     write_joints(estimate, estimate.q, estimate.v)
     measure_legs(f.legs, estimate)
     speed = vector_at(f.x, V)
@@ -212,5 +218,4 @@ def from_imu(f: KalmanFilter) -> None:
     _correct(f, dt)
     velocity, spin = _base_twist(f)
     store(estimate.q, 0, vector_at(f.x, P) - turn(estimate.axes, f.legs.point[len(f.anchored)]))
-    store(estimate.v, 0, resolve(estimate.axes, velocity))
-    store(estimate.v, 3, resolve(estimate.axes, spin))
+    write_twist(estimate, velocity, spin)

@@ -30,7 +30,8 @@ class Legs(Struct):
     def __init__(self, robot: Robot, params: Params) -> None:
         imu = params.inputs.imu_frame if params.estimation.base == "imu" else ""
         mounts = [*build_contacts(params), Contact.weld(imu or robot.root_link)]
-        self.tree, count = Tree(robot), len(mounts)
+        count = len(mounts)
+        self.tree = Tree(robot)
         self.mounts = ContactSet(self.tree, mounts)
         self.q, self.v = np.array(pin.neutral(robot.model)), zeros(robot.nv)
         self.axes, self.point = zeros(count, 3, 8), self.mounts.point

@@ -22,11 +22,12 @@ from phyz_ros.compiled import (
 )
 from phyz_ros.estimation.estimate import (
     Estimate,
-    resolve,
+    centre_base,
     rotate_base,
     store,
     take_elapsed,
     write_joints,
+    write_twist,
 )
 from phyz_ros.estimation.legs import Legs, measure_legs, rolling
 from phyz_ros.model.configured import support_points
@@ -52,7 +53,7 @@ class LevelGround(Struct):
 
     def __init__(self, estimate: Estimate, robot: Robot, params: Params) -> None:
         points = [support_points(c) - c.offset for c in params.contacts.values()]
-        self.estimate, self.legs, self.local = estimate, Legs(robot, params), np.vstack(points)
+        super().__init__(estimate=estimate, legs=Legs(robot, params), local=np.vstack(points))
         self.owner = indices([e for e, own in enumerate(points) for _ in own])
         self.anchored = zeros(len(self.owner))
         self.anchor, self.arm, self.error = (zeros(len(self.owner), 8) for _ in range(3))
@@ -64,13 +65,17 @@ def _fit(s: LevelGround) -> tuple[Row, Row]:
     count, centre, mean = 1e-300, row(), row()
     for i in range(len(s.owner)):
         used = s.estimate.stance[s.owner[i]]
-        count, centre, mean = count + used, centre + s.arm[i] * used, mean + s.error[i] * used
+        count += used
+        centre = centre + s.arm[i] * used
+        mean = mean + s.error[i] * used
     centre, mean = centre / count, mean / count
     x, y, z = vector(1.0, 0.0, 0.0), vector(0.0, 1.0, 0.0), vector(0.0, 0.0, 1.0)
-    a, b, c, moment = x * _FREE, y * _FREE, z * _FREE, row()  # a, b, c: the points' inertia
+    a, b, c = x * _FREE, y * _FREE, z * _FREE  # the columns of the points' inertia
+    moment = row()
     for i in range(len(s.owner)):
         r = (s.arm[i] - centre) * s.estimate.stance[s.owner[i]]
-        square, moment = dot3(r, r), moment + cross(r, s.error[i])
+        moment = moment + cross(r, s.error[i])
+        square = dot3(r, r)
         a, b, c = a + x * square - r * r[0], b + y * square - r * r[1], c + z * square - r * r[2]
     adjugate = cross(b, c) * moment[0] + cross(c, a) * moment[1] + cross(a, b) * moment[2]
     w = adjugate / dot3(a, cross(b, c))
@@ -117,16 +122,14 @@ def from_level_ground(s: LevelGround) -> None:
     if not dt <= estimate.longest_gap:
         for i in range(len(s.owner)):
             s.anchored[i] = 0.0
-        for k in range(7):
-            q[k] = 1.0 * (k == 6)
+        centre_base(estimate)
         rotate_base(estimate, row())
         for _ in range(_FIRST_FITS):
             _fit_pose(s)
         q[0] = q[1] = dt = 0.0
     _fit_pose(s)
     velocity, spin = _fit_twist(s, _fit_twist(s, row())[1])
-    store(estimate.v, 0, resolve(estimate.axes, velocity))
-    store(estimate.v, 3, resolve(estimate.axes, spin))
+    write_twist(estimate, velocity, spin)
     for i in range(len(s.owner)):
         s.anchored[i] = estimate.stance[s.owner[i]]
         s.anchor[i] = s.anchor[i] + rolling(s.legs, estimate, s.owner[i], spin) * dt

@@ -47,9 +47,8 @@ def broom(depth, bristles):
 
 def test_depth_costs_the_same_however_many_rows_it_carries():
     def cost_of_depth(algorithm, bristles):
-        return operations(algorithm, *broom(35, bristles)) - operations(
-            algorithm, *broom(5, bristles)
-        )
+        deep, shallow = (operations(algorithm, *broom(depth, bristles)) for depth in (35, 5))
+        return deep - shallow
 
     assert cost_of_depth(by_pv_osimr, 10) == cost_of_depth(by_pv_osimr, 2)
     for rival in by_efpa, by_pv_osim:

@@ -125,9 +125,8 @@ def test_straight_knees_at_rest_match_the_oracle(case):
     step = Step(robot, contacts=contacts)
     J = contact_jacobian(robot, contacts, q)
     assert np.abs(J @ step.dynamics(q, rest, rest).acceleration).max() < 1e-8
-    expected, _ = Oracle(robot, contacts, 1e-3).step_jacobians(
-        q, rest, rest, np.ones(len(contacts))
-    )
+    closed = np.ones(len(contacts))
+    expected, _ = Oracle(robot, contacts, 1e-3).step_jacobians(q, rest, rest, closed)
     assert relative_error(step.jacobians(q, rest, rest).matrix, expected) < 1e-8
 
 

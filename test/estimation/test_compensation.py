@@ -18,15 +18,10 @@ class Plant:
         robot = self.controller.robot
         self.model, self.viscous, self.push = robot.model.copy(), viscous, np.zeros(robot.nv)
         self.model.appendBodyToJoint(1, pin.Inertia.FromSphere(payload, 0.05), pin.SE3.Identity())
-        self.data, self.feet = (
-            self.model.createData(),
-            [robot.frame(c.frame) for c in self.controller.contacts],
-        )
-        self.q, self.v, self.t = (
-            stance_configuration(robot, self.controller.params),
-            np.zeros(robot.nv),
-            0.0,
-        )
+        self.data = self.model.createData()
+        self.feet = [robot.frame(c.frame) for c in self.controller.contacts]
+        self.q = stance_configuration(robot, self.controller.params)
+        self.v, self.t = np.zeros(robot.nv), 0.0
         self.queue = deque([self.controller.update(0.0, self.q, self.v).torque] * delay)
         self.home, self.states, self.expected = self.com(), [], []
 

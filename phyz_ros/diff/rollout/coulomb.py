@@ -63,7 +63,9 @@ class Coulomb(Struct):
 @inline
 def _project(p: Coulomb, c: int, x: float, y: float, z: float) -> tuple[float, float, float]:
     """P, and its derivatives, for a contact that is sticking, open or sliding."""
-    D, limit, size = p.slope[c], p.friction * z, np.sqrt(x * x + y * y)
+    D = p.slope[c]
+    limit = p.friction * z
+    size = np.sqrt(x * x + y * y)
     for i in range(3):
         D[i, 0] = D[i, 1] = D[i, 2] = p.slip[3 * c + i] = 0.0
     if p.held[c] or (z > 0 and size < limit):
@@ -75,7 +77,8 @@ def _project(p: Coulomb, c: int, x: float, y: float, z: float) -> tuple[float, f
     x, y, cut = x / size, y / size, limit / size
     D[0, 0], D[0, 1], D[0, 2] = cut * y * y, -cut * x * y, p.friction * x
     D[1, 0], D[1, 1], D[1, 2] = -cut * x * y, cut * x * x, p.friction * y
-    D[2, 2], p.slip[3 * c], p.slip[3 * c + 1] = 1.0, z * x, z * y
+    D[2, 2] = 1.0
+    p.slip[3 * c], p.slip[3 * c + 1] = z * x, z * y
     return limit * x, limit * y, z
 
 
@@ -102,6 +105,7 @@ def _evaluate(p: Coulomb, shift: float) -> float:
 
 @kernel
 def _linearize(p: Coulomb, shift: float) -> None:
+    """K = 1 - D + r D (A + shift), after `_evaluate`."""
     for c in range(p.count):
         D, r, start = p.slope[c], p.rate[c], 3 * c
         for i in range(3):
@@ -163,7 +167,8 @@ def solve(p: Coulomb) -> int:
     for i in range(m):
         p.anchor[i] = p.impulse[i]
         typical += p.A[i, i] / m
-    p.iterations, shift, retreat = 0, 0.0, 1e-2 * typical
+    p.iterations = 0
+    shift, retreat = 0.0, 1e-2 * typical
     while p.iterations < p.max_iterations:
         status = _newton(p, shift)
         if shift == 0 and status != UNCONVERGED:
@@ -193,7 +198,8 @@ def solve_adjoint(p: Coulomb, costate: Vector) -> tuple[bool, float]:
     transpose(p.flipped, p.K, m, m)
     regular = _eliminate(p.flipped, costate, m)
     for c in range(p.count):
-        D, x, y, z = p.slope[c], costate[3 * c], costate[3 * c + 1], costate[3 * c + 2]
+        D = p.slope[c]
+        x, y, z = costate[3 * c], costate[3 * c + 1], costate[3 * c + 2]
         friction += p.slip[3 * c] * x + p.slip[3 * c + 1] * y
         for i in range(3):
             costate[3 * c + i] = -p.rate[c] * (D[0, i] * x + D[1, i] * y + D[2, i] * z)

@@ -104,7 +104,8 @@ class Engine:
             if link == tree.size:
                 raise InputError(f"the mesh on {frame!r} is fixed to the world")
         self._slots, rotations = tree.bodies()
-        self._to_slots, self._own = turning(rotations), inertia_params(robot)
+        self._to_slots = turning(rotations)
+        self._own = inertia_params(robot)
         self.mass = robot.mass
 
     def load_inertias(self, inertias: ArrayLike | None) -> None:
@@ -116,7 +117,8 @@ class Engine:
         tree, slots = self.work.tree, self._slots
         turned = (self._to_slots @ values[:, :, None])[:, :, 0]
         tree.mass[slots], tree.centre[slots] = turned[:, 0], turned[:, 1:4]
-        tree.rotational[slots], self.mass = symmetric(turned[:, 4:]), float(values[:, 0].sum())
+        tree.rotational[slots] = symmetric(turned[:, 4:])
+        self.mass = float(values[:, 0].sum())
 
     def load_contact(self, contact: ContactSetup, vertices: list[Array]) -> None:
         """Set the plane, and the vertices from `read_vertices`."""
@@ -138,7 +140,8 @@ class Engine:
         torques = finite_array("controls", controls)
         if torques.shape[1:] != (robot.nv,):
             raise InputError(f"controls must have shape (steps, {robot.nv}), not {torques.shape}")
-        steps, room = len(torques), len(work.impulses.vertex) * work.ground.rigid
+        steps = len(torques)
+        room = len(work.impulses.vertex) if work.ground.rigid else 0
         tape = Tape(
             q=np.empty((steps + 1, robot.nq)),
             v=np.empty((steps + 1, robot.nv)),
@@ -165,7 +168,8 @@ class Engine:
         work, back = self.work, self.work.back
         for sums in back.mass, back.centre, back.rotational, back.vertex, work.by_law, work.by_sunk:
             sums.fill(0.0)
-        back.q[:], back.v[:], controls = dq[-1], dv[-1], np.empty(tape.controls.shape)
+        back.q[:], back.v[:] = dq[-1], dv[-1]
+        controls = np.empty(tape.controls.shape)
         self._check(bind(roll_backward, work, tape)(dq[:-1], dv[:-1], controls))
         # An entry off the diagonal appears twice in its matrix.
         outer = back.rotational[:, :, :3]

@@ -26,7 +26,7 @@ from phyz_ros.dynamics.contacts import place_contacts
 from phyz_ros.dynamics.dense import workspace
 from phyz_ros.dynamics.pv_osimr import Forks, pv_osimr
 from phyz_ros.dynamics.tree import Tree
-from phyz_ros.spatial import dot, dot3
+from phyz_ros.spatial import dot, dot3, first_six
 
 MOST_TOUCHING = 64
 _MOST_ROUNDS = 100
@@ -95,18 +95,21 @@ def assemble(tree: Tree, ground: Ground, impulses: Impulses) -> None:
     place_contacts(tree, frames)
     for c in range(p.count):
         e = impulses.vertex[c]
-        frames.rows[ground.mesh[e]], p.held[c] = 6, impulses.held[ground.mesh[e]]
+        frames.rows[ground.mesh[e]] = 6
+        p.held[c] = impulses.held[ground.mesh[e]]
         arm = ground.point[e] - frames.point[ground.mesh[e]]
         for k in range(3):
             impulses.wrench[3 * c + k] = wrench_of(ground.axes[k], arm)
     pv_osimr(tree, frames, impulses.forks, W)
     for i in range(3 * p.count):
-        start, wrench = 6 * ground.mesh[impulses.vertex[i // 3]], impulses.wrench[i]
+        start = 6 * ground.mesh[impulses.vertex[i // 3]]
+        wrench = impulses.wrench[i]
         for c in range(i // 3 + 1):
-            column, x = 6 * ground.mesh[impulses.vertex[c]], row()
+            column = 6 * ground.mesh[impulses.vertex[c]]
+            x = row()
             for k in range(6):
                 x = x + W[start + k, lanes(column)] * wrench[k]
-            motion = row(x[0], x[1], x[2], x[3], x[4], x[5])
+            motion = first_six(x)
             for j in range(3 * c, 3 * c + 3):
                 p.A[i, j] = p.A[j, i] = dot(motion, impulses.wrench[j])
         p.A[i, i] += impulses.compliance
@@ -161,7 +164,8 @@ def begin(ground: Ground, impulses: Impulses) -> None:
     """Forget the last rollout, with the vertices placed at the start of this one."""
     impulses.problem.count = 0
     for e in range(ground.count):
-        impulses.admitted[e], impulses.sunk[e] = 0, max(0.0, -ground.gap[e])
+        impulses.admitted[e] = 0
+        impulses.sunk[e] = max(0.0, -ground.gap[e])
 
 
 @kernel

@@ -35,7 +35,9 @@ def turning(rotations: Array) -> Array:
     """For each rotation, the 10x10 matrix that turns a body's parameters by it."""
     turned = rotations[:, None] @ symmetric(np.eye(6)) @ rotations[:, None].swapaxes(2, 3)
     maps = np.zeros((len(rotations), N_INERTIA_PARAMS, N_INERTIA_PARAMS))
-    maps[:, 0, 0], maps[:, 1:4, 1:4], maps[:, 4:, 4:] = 1, rotations, entries(turned).swapaxes(1, 2)
+    maps[:, 0, 0] = 1
+    maps[:, 1:4, 1:4] = rotations
+    maps[:, 4:, 4:] = entries(turned).swapaxes(1, 2)
     return maps
 
 

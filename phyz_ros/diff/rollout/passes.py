@@ -72,7 +72,8 @@ class RolloutWork(Struct):
         super().__init__(tree=tree, ground=Ground(tree, frames, sizes))
         self.impulses, self.back = Impulses(tree, self.ground), Pullback(tree, self.ground)
         self.a, self.pushed, self.by_law = zeros(tree.size), zeros(tree.size), zeros(5)
-        self.adjoint, self.by_sunk = zeros(3 * len(self.impulses.vertex)), zeros(sum(sizes))
+        self.adjoint = zeros(3 * len(self.impulses.vertex))
+        self.by_sunk = zeros(sum(sizes))
 
 
 class Tape(Struct):
@@ -167,15 +168,16 @@ def _solve_adjoint(work: RolloutWork, tape: Tape, k: int, y: Vector) -> bool:
 
 @kernel
 def _pull_impulses(work: RolloutWork, k: int) -> None:
+    """Each contact's impulse, and l . (A x + b): the gradient through its speed and its gap."""
     tree, ground, impulses, p = work.tree, work.ground, work.impulses, work.impulses.problem
     dt, bounce = work.dt, impulses.restitution
     for c in range(p.count):
-        e, adjoint = impulses.vertex[c], in_world(ground, work.adjoint, c)
-        impulse, normal = (
-            in_world(ground, p.impulse, c),
-            0.0 if p.held[c] else work.adjoint[3 * c + 2],
-        )
-        dgap, dV = normal * (1.0 + bounce) / dt, adjoint - ground.axes[2] * (normal * bounce)
+        e = impulses.vertex[c]
+        adjoint = in_world(ground, work.adjoint, c)
+        impulse = in_world(ground, p.impulse, c)
+        normal = 0.0 if p.held[c] else work.adjoint[3 * c + 2]
+        dgap = normal * (1.0 + bounce) / dt
+        dV = adjoint - ground.axes[2] * (normal * bounce)
         pull_vertex(tree, ground, work.back, e, impulse / dt, dV, adjoint * dt, dgap)
         last_gap = eased_gap(ground, impulses, e) - dt * rising_speed(tree, ground, e)
         work.by_law[RESTITUTION] += normal * last_gap / dt
@@ -188,12 +190,14 @@ def _pull_impulses(work: RolloutWork, k: int) -> None:
 
 @kernel
 def _pull_penalties(work: RolloutWork) -> None:
+    """The gradient of Y . f at each vertex that the ground pushes, with f = -k gap - c zdot."""
     tree, ground, normal = work.tree, work.ground, work.ground.axes[2]
     for e in range(ground.count):
         force = penalty(tree, ground, e)
         if force > 0:
             gain = dot3(at_vertex(ground, e, tree.acceleration), normal)
-            dV, dgap = normal * (-ground.damping * gain), -ground.stiffness * gain
+            dV = normal * (-ground.damping * gain)
+            dgap = -ground.stiffness * gain
             pull_vertex(tree, ground, work.back, e, normal * force, dV, row(), dgap)
             work.by_law[STIFFNESS] -= gain * ground.gap[e]
             work.by_law[DAMPING] -= gain * rising_speed(tree, ground, e)

@@ -15,11 +15,11 @@ from phyz_ros.compiled import (
     Vector,
     inline,
     kernel,
-    row,
     total,
     zeros,
 )
 from phyz_ros.diff.rollout.ground import Ground, wrench_of
+from phyz_ros.dynamics.derivatives import swing_sway_kick
 from phyz_ros.dynamics.integrator import exponential_derivatives
 from phyz_ros.dynamics.tree import Tree
 from phyz_ros.spatial import (
@@ -28,11 +28,12 @@ from phyz_ros.spatial import (
     cross,
     dot,
     dot3,
+    first_six,
     force_cross,
     locate,
     motion_at,
     motion_cross,
-    vector,
+    resolve,
 )
 
 # Rows of a link's terms: the gradient in V, in its acceleration, in Y, in B and in its pose.
@@ -66,17 +67,11 @@ def pull_integrator(tree: Tree, back: Pullback, v_next: Vector, dt: float) -> No
     for i in range(tree.first_joint, tree.size):
         v[i] += dt * q[i]
     if tree.first_joint:
-        twist = row(v_next[0], v_next[1], v_next[2], v_next[3], v_next[4], v_next[5]) * dt
-        exponential_derivatives(twist, back.lie[0], back.lie[1], back.lie[2])
-        costate = row(q[0], q[1], q[2], q[3], q[4], q[5])
+        exponential_derivatives(first_six(v_next) * dt, back.lie[0], back.lie[1], back.lie[2])
+        costate = first_six(q)
         for k in range(6):
             q[k] = dot(back.lie[0, k], costate)
             v[k] += dt * dot(back.lie[1, k], costate)
-
-
-@inline
-def _local(pose: Rows, x: Row) -> Row:
-    return vector(dot3(pose[0], x), dot3(pose[1], x), dot3(pose[2], x))
 
 
 @inline
@@ -87,8 +82,8 @@ def _pull_inertia(tree: Tree, back: Pullback, i: int, X: Row, Z: Row) -> None:
     x, z = motion_at(X, centre), motion_at(Z, centre)
     back.mass[i] += dot3(x, z)
     shift = cross(z, angular(X)) + cross(x, angular(Z))
-    back.centre[i] = back.centre[i] + _local(pose, shift) * tree.mass[i]
-    left, right = _local(pose, angular(X)), _local(pose, angular(Z))
+    back.centre[i] = back.centre[i] + resolve(pose, shift) * tree.mass[i]
+    left, right = resolve(pose, angular(X)), resolve(pose, angular(Z))
     for k in range(3):
         back.rotational[i, k] = back.rotational[i, k] + right * left[k]
 
@@ -97,15 +92,13 @@ def _pull_inertia(tree: Tree, back: Pullback, i: int, X: Row, Z: Row) -> None:
 def pull_links(tree: Tree, back: Pullback) -> None:
     """Start each link's terms from those of  (V x Y) . I V - Y . I (A - g)."""
     for i in range(tree.size):
-        inertia, V, Y, terms = (
-            tree.inertia[i],
-            tree.velocity[i],
-            tree.acceleration[i],
-            back.terms[i],
-        )
-        carried, response = motion_cross(V, Y), apply(inertia, Y)
+        inertia, terms = tree.inertia[i], back.terms[i]
+        V, Y = tree.velocity[i], tree.acceleration[i]
+        carried = motion_cross(V, Y)
+        response = apply(inertia, Y)
         turned = force_cross(Y, tree.momentum[i]) - force_cross(V, response)
-        terms[_V], terms[_A] = apply(inertia, carried) + turned, -response
+        terms[_V] = apply(inertia, carried) + turned
+        terms[_A] = -response
         terms[_Y] = -(tree.bias[i] + apply(inertia, back.B[i]))
         terms[_B] = terms[_POSE] = 0.0
         if i + 1 >= tree.first_joint:
@@ -142,12 +135,9 @@ def pull_joints(tree: Tree, back: Pullback) -> None:
     """Sum the terms from the leaves to the root, and add each joint's share to the costates."""
     for j in range(tree.size - 1, -1, -1):
         S, above, sums = tree.axis[j], tree.above[j], back.terms[j]
-        V, B = tree.velocity[above], back.B[above]
-        swing = motion_cross(V, S)
-        sway = motion_cross(tree.drift[above] + B - tree.gravity[0], S) + motion_cross(V, swing)
-        kick = swing + motion_cross(tree.velocity[max(j, tree.first_joint - 1)], S)
+        swing, sway, kick = swing_sway_kick(tree, j, back.B)
         outside = motion_cross(tree.acceleration[above], S) * sums[_Y] + S * sums[_POSE]
-        inside = swing * sums[_V] + sway * sums[_A] + motion_cross(B, S) * sums[_B]
+        inside = swing * sums[_V] + sway * sums[_A] + motion_cross(back.B[above], S) * sums[_B]
         back.q[j] += total(outside + inside)
         back.v[j] += total(S * sums[_V] + kick * sums[_A])
         if tree.parent[j] != tree.size:
