@@ -43,9 +43,6 @@ def sim(
     as_json: JsonOption = False,
 ) -> None:
     """Run the controller on a MuJoCo robot, in one process and without ROS."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from phyz_ros.offline.replay.variants import variants
     from phyz_ros.recording import wiring
 
@@ -63,17 +60,19 @@ def sim(
     sources = [*filter(None, [params]), *(others or ())]
     compared = variants(sources, overlays or (), overrides(assignments) | given, sweeps or ())
     with extra("sim"):
-        from phyz_ros.sim.loop import ClosedLoop
+        from phyz_ros.sim.loop import ClosedLoop, require_duration
+    if seconds is not None:
+        require_duration(seconds)  # before a bag is begun
     if len(compared) > 1 or scheduler:
         if record or viewer:
             raise InputError("--record and --viewer take one run; -o OUT records each of several")
         return runs.simulate_all(compared, scenario, seconds, output, jobs, scheduler, as_json)
-    loaded, outputs = compared[0].params, runs.Outputs(record, output)
+    outputs = runs.Outputs(record, output)
     if viewer:
         from phyz_ros.sim.viewer import require_display, viewing
 
         require_display()
-    loop, console = ClosedLoop(loaded, scenario, visuals=viewer), Console(stderr=True)
+    loop = ClosedLoop(compared[0].params, scenario, visuals=viewer)
     with ExitStack() as stack:
         watchers: list[Any] = []
         if outputs.bag:
@@ -81,10 +80,8 @@ def sim(
         if viewer:
             show = stack.enter_context(viewing(loop.simulator))
             watchers.append(lambda _: show())
-        if console.is_terminal:
-            bar = stack.enter_context(Progress(console=console, transient=True))
-            task = bar.add_task("simulating", total=seconds or loop.script.duration)
-            watchers.append(lambda _: bar.update(task, completed=loop.elapsed))
+        progress = stack.enter_context(runs.progress_bar("simulating"))
+        watchers.append(lambda _: progress(loop.elapsed / (seconds or loop.script.duration)))
         figures = loop.run(seconds, watchers)
     title = f"Simulation of {sources[0]}: {scenario}"
     return outputs.conclude(title, figures, loop.failure, as_json)

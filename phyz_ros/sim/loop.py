@@ -36,6 +36,12 @@ def feed(pipeline: Pipeline, measured: Measurement) -> bool:
     return bool(measured.joint_states and pipeline.on_joint_states(t, *measured.joint_states))
 
 
+def require_duration(seconds: float) -> None:
+    """Refuse a length that no run can have."""
+    if not 0 < seconds <= MAX_SECONDS:
+        raise InputError(f"a run lasts more than 0 and at most {MAX_SECONDS:g} s: not {seconds}")
+
+
 class ClosedLoop:
     """The same parameters give the same run, bit for bit.
 
@@ -112,10 +118,7 @@ class ClosedLoop:
         Each watcher is called after every step, and ends the run by returning True.
         """
         seconds = self.script.duration if seconds is None else seconds
-        if not 0 < seconds <= MAX_SECONDS:
-            raise InputError(
-                f"a run lasts more than 0 and at most {MAX_SECONDS:g} s: not {seconds}"
-            )
+        require_duration(seconds)
         watchers, stop = list(watchers), False
         while not (stop or self.failure) and self.elapsed < seconds - self.simulator.period / 2:
             self.step()

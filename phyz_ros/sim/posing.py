@@ -89,8 +89,10 @@ def start_configuration(robot: Robot, params: Params) -> Array:
     """The stance, turned and crouched as `simulation` says, upright with its feet on the slope."""
     q, world = stance_configuration(robot, params), params.simulation
     if not robot.floating_base:
-        if world.yaw_degrees or world.slope_degrees or world.crouch:
-            raise ParameterError("yaw, slope and crouch are for a robot with a floating base")
+        if world.yaw_degrees or world.slope_degrees or world.crouch or world.payload:
+            raise ParameterError(
+                "simulation's yaw, slope, crouch and payload are for a robot with a floating base"
+            )
         return q
     mounts, ground = contact_mounts(robot, params), ground_pose(robot, params)
     goals = [

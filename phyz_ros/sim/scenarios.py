@@ -119,11 +119,13 @@ class Press(Scenario):
 
     def __init__(self, params: Params, robot: Robot, q: Array) -> None:
         super().__init__(params, robot, q)
-        self._normals = {
-            name: np.array(params.contacts[task.contact].normal)
-            for name, task in params.tasks.items()
-            if task.type == "force"
-        }
+        self._normals = {}
+        for name, task in params.tasks.items():
+            if task.type == "force":
+                if task.contact not in params.contacts:
+                    cause = unknown("contact", task.contact, params.contacts)
+                    raise ParameterError(f"tasks.{name}.contact: {cause}")
+                self._normals[name] = np.array(params.contacts[task.contact].normal)
         if not self._normals:
             raise ParameterError("press needs a task with `type: force`, as the panda preset has")
 

@@ -1,6 +1,7 @@
 """The collision and visual shapes of a URDF, as vertices. Needs no MuJoCo."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,7 +11,7 @@ import pinocchio as pin
 from numpy.typing import NDArray
 
 from phyz_ros.arrays import Array
-from phyz_ros.errors import PhyzError
+from phyz_ros.errors import ModelError, PhyzError
 from phyz_ros.model.packages import locate
 from phyz_ros.model.urdf import Urdf
 
@@ -45,34 +46,35 @@ class Shapes:
             geometry, origin = element.find("geometry/*"), element.find("origin")
             if geometry is None:
                 continue
-            vertices, radius, faces = self._read(geometry, with_faces=kind == "visual")
-            if len(vertices):
-                rotation = pin.rpy.rpyToMatrix(_numbers(origin, "rpy", "0 0 0"))
-                placed = vertices @ rotation.T + _numbers(origin, "xyz", "0 0 0")
-                shapes.append(Shape(link, placed, radius, faces))
+            for shape in self._read(link, geometry, with_faces=kind == "visual"):
+                rotation = pin.rpy.rpyToMatrix(_numbers(link, origin, "rpy", "0 0 0"))
+                placed = shape.vertices @ rotation.T + _numbers(link, origin, "xyz", "0 0 0")
+                shapes.append(replace(shape, vertices=placed))
         return shapes
 
-    def _read(
-        self, geometry: ElementTree.Element, with_faces: bool
-    ) -> tuple[Array, float, NDArray[np.int64] | None]:
+    def _read(self, link: str, geometry: ElementTree.Element, with_faces: bool) -> list[Shape]:
+        """The parts of one geometry, in its own frame."""
         if geometry.tag == "box":
-            return _CUBE * _numbers(geometry, "size", "0 0 0"), 0.0, None
-        radius, length = (float(geometry.get(name, 0)) for name in ("radius", "length"))
+            return [Shape(link, _CUBE * _numbers(link, geometry, "size", "0 0 0"))]
+        radius, length = (_numbers(link, geometry, key, "0").item() for key in ("radius", "length"))
         if geometry.tag == "sphere":
-            return np.zeros((1, 3)), radius, None
+            return [Shape(link, np.zeros((1, 3)), radius)]
         if geometry.tag in ("cylinder", "capsule"):
-            return _CYLINDER * [radius, radius, length], 0.0, None
+            ends = (-length / 2, length / 2) if geometry.tag == "capsule" else ()
+            caps = [Shape(link, np.array([[0.0, 0.0, z]]), radius) for z in ends]
+            return [Shape(link, _CYLINDER * [radius, radius, length]), *caps]
         name = geometry.get("filename", "")
         try:
             mesh = self._loader.load(str(locate(name, self._folder)))
         except (PhyzError, ValueError, RuntimeError):
             self.missing.add(name)
-            return np.zeros((0, 3)), 0.0, None
+            return []
         triangles = map(mesh.tri_indices, range(mesh.num_tris if with_faces else 0))
         faces = np.array([[t[0], t[1], t[2]] for t in triangles]) if with_faces else None
         if faces is not None and len(faces):
             faces = _joined(faces, mesh.num_vertices)
-        return mesh.vertices().reshape(-1, 3) * _numbers(geometry, "scale", "1"), 0.0, faces
+        vertices = mesh.vertices().reshape(-1, 3) * _numbers(link, geometry, "scale", "1 1 1")
+        return [Shape(link, vertices, faces=faces)] if len(vertices) else []
 
 
 def _joined(faces: NDArray[np.int64], vertices: int) -> NDArray[np.int64]:
@@ -84,8 +86,14 @@ def _joined(faces: NDArray[np.int64], vertices: int) -> NDArray[np.int64]:
     return np.vstack([part + start for part, start in zip(parts, starts, strict=False)])
 
 
-def _numbers(element: ElementTree.Element | None, name: str, default: str) -> Array:
-    return np.array((default if element is None else element.get(name, default)).split(), float)
+def _numbers(link: str, element: ElementTree.Element | None, name: str, default: str) -> Array:
+    """As many as `default` has, or one for all. urdfdom passes over a shape that it cannot read."""
+    text = default if element is None else element.get(name, default)
+    with suppress(ValueError):
+        numbers = np.broadcast_to(np.array(text.split(), float), len(default.split()))
+        if np.isfinite(numbers).all():
+            return numbers.copy()
+    raise ModelError(f'link {link!r} has a shape with {name}="{text}", which is not valid')
 
 
 def links_on(model: pin.Model, joint: int) -> list[pin.Frame]:

@@ -30,13 +30,18 @@ def test_a_fall_is_a_failure_that_keeps_its_figures():
     assert "touched the ground" in errors
 
 
+def test_an_impossible_length_leaves_no_bag_in_the_way_of_the_next_run(tmp_path):
+    status, report, _ = phyz("sim", "go2", "--seconds", "nan", "--record", tmp_path / "bag")
+    assert (status, list(tmp_path.iterdir())) == (1, [])
+    assert "a run lasts" in report["error"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["go3"], "did you mean 'go2'"),
         (["go2", "--scenario", "swing"], "unknown scenario"),
         (["go2", "--scenario", "press"], "type: force"),
-        (["go2", "--seconds", "nan"], "a run lasts"),
         (["go2", "--payload", "-1"], "simulation.payload"),
         pytest.param(
             ["go2", "--viewer"],

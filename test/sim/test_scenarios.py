@@ -41,3 +41,10 @@ def test_lift_takes_each_foot_in_turn():
 def test_a_misspelled_scenario_is_named():
     with pytest.raises(PhyzError, match="did you mean 'sway'"):
         script("stand,swya")
+
+
+def test_press_names_a_force_task_on_an_unknown_contact():
+    params = load_params("panda", {"tasks.press.contact": "tol"})
+    robot = build_robot(params)
+    with pytest.raises(PhyzError, match=r"tasks\.press\.contact.*did you mean 'tool'"):
+        Script("press", params, robot, start_configuration(robot, params))

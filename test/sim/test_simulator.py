@@ -174,6 +174,11 @@ def test_a_crouch_lowers_the_base_over_the_same_feet():
         simulator("g1", crouch=0.75)
 
 
+def test_a_payload_on_a_bolted_base_is_refused():
+    with pytest.raises(PhyzError, match="floating base"):
+        simulator("panda", payload=2.0)
+
+
 def test_visual_meshes_change_nothing_but_the_picture():
     plain, dressed = simulator(), Simulator(load_params("go2"), visuals=True)
     assert dressed.model.ngeom > plain.model.ngeom
