@@ -34,6 +34,8 @@ def dump_values(values: Mapping[str, Any]) -> str:
     for name, value in values.items():
         if value is None:
             continue
+        if isinstance(value, list) and set(map(type, value)) == {int, float}:
+            value = list(map(float, value))  # rcl refuses a list of two types
         *sections, leaf = locate(name)[0]
         if sections and "." in sections[-1]:  # rcl misreads a map under a key with a dot
             leaf = f"{sections.pop()}.{leaf}"

@@ -33,6 +33,26 @@ def init(tmp_path):
     return run
 
 
+def with_head(urdf, lower, upper, effort=5):
+    """Adds 1 kg, 0.2 m ahead of the joint `neck`."""
+    return urdf.replace(
+        "</robot>",
+        f"""<link name="head"><inertial><origin xyz="0.2 0 0"/><mass value="1"/></inertial></link>
+        <joint name="neck" type="revolute"><parent link="n0"/><child link="head"/>
+        <origin xyz="0.2 0 0.1"/><axis xyz="0 1 0"/>
+        <limit lower="{lower}" upper="{upper}" effort="{effort}" velocity="1"/></joint></robot>""",
+    )
+
+
+def fixed_to(urdf, parent, child, kind="fixed", roll=0.0):
+    """Adds a root link."""
+    return urdf.replace(
+        "</robot>",
+        f"""<link name="{parent}"/><joint name="to_{child}" type="{kind}"><parent link="{parent}"/>
+        <child link="{child}"/><origin rpy="{roll} 0 0"/></joint></robot>""",
+    )
+
+
 def standing(params):
     """The centre of mass and each contact's pose in the written stance, from Pinocchio."""
     robot = build_robot(params)
@@ -93,6 +113,66 @@ def test_a_shank_with_no_sphere_ends_in_a_ball_at_its_tip(init):
     assert (foot.offset, foot.radius) == ([0, 0, -0.19], 0.01)
 
 
+def test_a_capsule_reaches_as_far_as_its_cap(init):
+    rod = '<origin xyz="0 0 -0.1"/><geometry><capsule radius="0.02" length="0.2"/>'
+    params, _ = init(re.sub(r'<origin xyz="0 0 -0.2"/><geometry><sphere[^>]*>', rod, crawler()))
+    foot = params.contacts["n3"]
+    assert (foot.offset, foot.radius) == ([0, 0, -0.2], 0.02)
+
+
+def test_a_toe_is_locked_where_its_sole_was_measured_even_if_passive(init):
+    urdf = re.sub(r'("to_n(7|14)".*lower=)"-1.5"', r'\1"0"', walker(toes=True))
+    params, _ = init(urdf, "--passive", "to_n7")
+    assert build_robot(params).locked_joints == {"to_n7": 0, "to_n14": 0}
+    assert params.robot.passive_joints == []
+
+
+@pytest.mark.parametrize(
+    ("urdf", "options"),
+    [
+        (with_head(crawler(), -0.9, -0.9), []),
+        (with_head(crawler(), -1.2, -0.9, effort=0), []),
+        (with_head(crawler(), -1.2, -0.9), ["--lock", "neck"]),
+    ],
+    ids=["no range", "no effort", "asked"],
+)
+def test_a_joint_is_locked_within_its_range(init, urdf, options):
+    params, _ = init(urdf, *options)
+    assert build_robot(params).locked_joints == {"neck": -0.9}
+    com, poses = standing(params)
+    assert np.mean([pose.translation[0] for pose in poses]) == pytest.approx(com[0], abs=1e-4)
+
+
+def test_a_locked_joint_takes_the_srdfs_pose_unless_it_carries_a_foot(init, tmp_path):
+    (tmp_path / "robot.srdf").write_text(
+        '<robot><group_state name="nod"><joint name="neck" value="0.4"/>'
+        '<joint name="to_n1" value="0.1"/><joint name="to_n4" value="0.1"/></group_state></robot>'
+    )
+    options = ["--srdf", str(tmp_path / "robot.srdf"), "--pose", "nod", "--lock", "neck,to_n1"]
+    params, _ = init(with_head(crawler(), -1, 1), *options)
+    assert build_robot(params).locked_joints == {"neck": 0.4, "to_n1": 0}
+
+
+def test_the_stance_fits_a_contact_that_is_set(init):
+    options = "--set contacts.n3.offset=[0,0,-0.22] --set contacts.n6.radius=0.04"
+    params, _ = init(crawler(), *options.split())
+    assert (params.contacts["n3"].offset, params.contacts["n6"].radius) == ([0, 0, -0.22], 0.04)
+    heights = [pose.translation[2] for pose in standing(params)[1]]
+    assert heights == pytest.approx([c.radius for c in params.contacts.values()], abs=1e-4)
+
+
+def test_up_turns_a_robot_that_has_a_floating_joint(init):
+    lying = fixed_to(crawler(), "top", "n0", roll=-np.pi / 2)
+    params, report = init(fixed_to(lying, "world", "top", "floating"), "--up=y")
+    assert build_robot(params).root_link == "phyz_base"
+    assert report["height"] == pytest.approx(0.75 * 0.4 + 0.025)
+
+
+def test_up_turns_a_robot_that_is_bolted_to_the_world(init):
+    params, _ = init(fixed_to(crawler(), "world", "n0"), "--up=y", "--fixed-base")
+    assert build_robot(params).frame("n0")[1].rotation[:, 1] == pytest.approx([0, 0, 1])
+
+
 def test_g1s_sole_is_the_rectangle_within_its_four_spheres(init):
     params, _ = init(f"{ROBOTS}/g1_description/urdf/g1_29dof_rev_1_0.urdf")
     sole = params.contacts["left_ankle_roll_link"]
@@ -132,7 +212,7 @@ def test_a_stance_that_is_set_is_kept_and_the_other_joints_make_way(init):
     heights = [pose.translation[2] for pose in standing(params)[1]]
     assert heights == pytest.approx([0.124] * 4, abs=2e-4)
     assert params.joints["ankle_pitch_1"].stance == -0.3
-    with pytest.raises(PhyzError, match="to_n5"):
+    with pytest.raises(PhyzError, match="cannot stand with joints.to_n5.stance at 1.1"):
         init(walker(), "--force", "--set", "joints.to_n5.stance=1.1")
 
 
@@ -180,6 +260,11 @@ def test_a_refusal_names_the_option_that_mends_it(init, robot):
         (GO2, ["--height", "2"], "--height"),
         (crawler(), ["--feet", "n2,n5,n8,n11"], "no knee|in the ground"),
         (crawler().replace("0.5 0.25 0.125", "0.5 0.25 0.8"), [], "'n0' would be 75 mm in the"),
+        (crawler().replace('"0.025"', '"0,025"'), [], "link 'n.*radius=.0,025"),
+        (crawler().replace("0.5 0.25 0.125", "0.5 0.25"), [], "link 'n0'.*size="),
+        (crawler(), ["--set", "joints.to_n3.stance=0.2"], "outside the joint's range of -2.6 to"),
+        (crawler(), ["--set", "__ns=/robot"], "every node"),
+        (crawler(), ["--fixed-base", "--height", "0.3"], "--height is for a floating base"),
         (GO2, ["--sole", "wide"], "--sole takes"),
         (GO2, ["--set", "tasks.com.kq=1"], "kp"),
         (GO2, ["--srdf", "absent.srdf"], "cannot read the SRDF"),
@@ -199,6 +284,8 @@ def test_nothing_is_overwritten_without_force_and_never_the_urdf(init, tmp_path)
     assert (tmp_path / "robot.yaml").read_text() == "tuned for weeks"
     with pytest.raises(PhyzError, match="is the URDF"):
         init(crawler(), "--force", "-o", str(tmp_path / "robot.urdf"))
+    with pytest.raises(PhyzError, match="is the URDF"):
+        init((tmp_path / "robot.urdf").as_uri(), "--force", "-o", str(tmp_path / "robot.urdf"))
     init(crawler(), "--force")
     assert sorted(file.name for file in tmp_path.iterdir()) == ["robot.urdf", "robot.yaml"]
 

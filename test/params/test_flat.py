@@ -65,7 +65,7 @@ def test_a_dump_in_the_form_of_ros2_param_dump_loads(go2, tmp_path):
 
 def test_an_overlay_of_a_few_values_loads_on_its_base(tmp_path):
     overlay = tmp_path / "overlay.yaml"
-    overlay.write_text(dump_values({"payload.mass": 2.0, "payload.com": [1e-9, 0.0, 0.1]}))
+    overlay.write_text(dump_values({"payload.mass": 2.0, "payload.com": [1e-9, 0, 0.1]}))
     payload = load_params(["go2", overlay]).payload
     assert (payload.mass, payload.com) == (2, [1e-9, 0, 0.1])
 

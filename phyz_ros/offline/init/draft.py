@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pinocchio as pin
 
+from phyz_ros.arrays import Array
 from phyz_ros.errors import InputError, ModelError
 from phyz_ros.model.configured import read_urdf
 from phyz_ros.model.packages import locate
@@ -38,8 +39,10 @@ class Draft:
     def __init__(self, overrides: Mapping[str, Any]) -> None:
         self.values: dict[str, Any] = {}
         self.overrides = dotted(overrides)
+        if chosen := sorted(self.overrides.keys() & {"__ns", "__node"}):
+            raise InputError(f"--set {chosen[0]} is of no use: the file will serve every node")
         self.comments = {section: [text] for section, text in _SECTIONS.items()}
-        self.complete = False
+        self.complete = False  # whether `values` has its tasks
         self.warnings: list[str] = []
         self.summary: dict[str, Any] = {}
         self.mended: ElementTree.Element | None = None  # a copy of the URDF with links added
@@ -51,26 +54,31 @@ class Draft:
 
     def add_link(self, parent: str, child: str, pose: pin.SE3) -> None:
         """Fix `child` to `parent` in a copy of the URDF. One of the two is new, and has no mass."""
-        urdf = read_urdf(self.params())
-        urdf.release_from_world()
+        params = self.params()
+        urdf = read_urdf(params)
+        if params.robot.floating_base:
+            urdf.release_from_world()
         for mesh in urdf.root.iter("mesh") if urdf.folder else ():
             with suppress(ModelError):  # the copy may go to another folder than its meshes'
                 mesh.set("filename", locate(mesh.get("filename", ""), urdf.folder).as_uri())
         root = self.mended = urdf.root
         new = child if parent in urdf.links else parent
+        for end in root.findall("joint/child"):
+            if end.get("link") == child:  # a floating joint, which now carries the new root
+                end.set("link", new)
         ElementTree.SubElement(root, "link", name=new)
         joint = ElementTree.SubElement(root, "joint", name=f"{new}_joint", type="fixed")
         ElementTree.SubElement(joint, "parent", link=parent)
         ElementTree.SubElement(joint, "child", link=child)
-        xyz, rpy = pose.translation, pin.rpy.matrixToRpy(pose.rotation)
-        words = [" ".join(map(str, np.round(numbers, 12))) for numbers in (xyz, rpy)]
-        ElementTree.SubElement(joint, "origin", xyz=words[0], rpy=words[1])
+        rpy = pin.rpy.matrixToRpy(pose.rotation)
+        ElementTree.SubElement(joint, "origin", xyz=_words(pose.translation), rpy=_words(rpy))
 
     def params(self, **more: Any) -> Params:
         """What the file would load as, were it written now with `more` values in it."""
         values = {**more, **self.values, **self.overrides}
-        if not self.complete:  # the user may have set a part of a task that is not there yet
-            values = {k: v for k, v in values.items() if not k.startswith(("tasks.", "contacts."))}
+        if not self.complete:  # the user may have set a part of an entry that is not there yet
+            pending = ("tasks.",) if "contacts.names" in self.values else ("tasks.", "contacts.")
+            values = {name: value for name, value in values.items() if not name.startswith(pending)}
         if self.mended is not None:
             values |= {"robot.urdf": self._urdf_text(), "robot.xacro_args": []}
         return load_params([], values)
@@ -82,7 +90,8 @@ class Draft:
     def write(self, output: Path, force: bool) -> None:
         """Write the file and, if links were added, the copy of the URDF that it names."""
         values = {**self.values, **self.overrides}
-        source, files = str(values["robot.urdf"]), {}
+        source = str(values["robot.urdf"])
+        files = {}
         if self.mended is not None:
             copy = output.with_name(f"{output.stem}_phyz.urdf")
             files[copy] = self._urdf_text() + "\n"
@@ -103,17 +112,22 @@ class Draft:
         head = (
             "# Written by `phyz init`. Try it with `phyz check` and `phyz sim` before any robot.\n"
         )
-        parts = []
-        for section, members in sections.items():
-            if members:
-                wrap = textwrap.TextWrapper(100, "    # ", "    # ", break_on_hyphens=False)
-                lines = [" ".join(text.split()) for text in self.comments.get(section, [])]
-                comments = [wrap.fill(line) + "\n" for line in lines]
-                # A list, cut off again, keeps the section from being written on one line.
-                last = "~" if section in members else f"{section}.~"
-                body = dump_values({**members, last: [0]}).splitlines(keepends=True)[2:-1]
-                parts.append("".join(comments + body))
+        parts = [self._section(name, members) for name, members in sections.items() if members]
         return head + "/**:\n  ros__parameters:\n" + "\n".join(parts)
+
+    def _section(self, name: str, members: dict[str, Any]) -> str:
+        wrap = textwrap.TextWrapper(100, "    # ", "    # ", break_on_hyphens=False)
+        comments = [
+            wrap.fill(" ".join(text.split())) + "\n" for text in self.comments.get(name, [])
+        ]
+        # A list, cut off again, keeps the section from being written on one line.
+        last = "~" if name in members else f"{name}.~"
+        body = dump_values({**members, last: [0]}).splitlines(keepends=True)[2:-1]
+        return "".join(comments + body)
+
+
+def _words(numbers: Array) -> str:
+    return " ".join(map(str, np.round(numbers, 12)))
 
 
 def _as_seen_from(output: Path, urdf: Path) -> str:
@@ -127,7 +141,8 @@ def check_free(path: Path, force: bool, urdf: str) -> None:
     """Refuse to replace a file without `force`, and the URDF itself even with it."""
     if not path.parent.is_dir() or path.is_dir():
         raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
-    if path.exists() and os.path.exists(urdf) and path.samefile(urdf):
+    original = locate(urdf)
+    if path.exists() and os.path.exists(original) and path.samefile(original):
         raise InputError(f"{path} is the URDF: choose another output")
     if os.path.lexists(path) and not force:
         raise InputError(f"{path} exists: choose another output, or pass --force to replace it")

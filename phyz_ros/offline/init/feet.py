@@ -29,6 +29,17 @@ class Foot:
     guessed: bool = False
 
 
+def wheels(body: Anatomy, feet: list[Foot]) -> list[str]:
+    """The joints of the feet that are wheels."""
+    return [body.model.names[foot.leg.foot] for foot in feet if foot.wheel]
+
+
+def toes(body: Anatomy, feet: list[Foot]) -> list[str]:
+    """The joints beyond the feet. Each foot was measured with them at zero."""
+    model = body.model
+    return [model.names[toe] for foot in feet for toe in list(model.subtrees[foot.leg.foot])[1:]]
+
+
 def ball_foot(body: Anatomy, leg: Leg, radius: float | None) -> Foot:
     """The ball at the end of a shank. `radius` replaces the one that is found."""
     foot = _wheel(body, leg) or _measured_ball(body, leg) or _guessed_ball(body, leg)
@@ -63,7 +74,8 @@ def _last_link(body: Anatomy, leg: Leg) -> Array:
 
 def _measured_ball(body: Anatomy, leg: Leg) -> Foot | None:
     knee, last = body.origin(leg.foot), _last_link(body, leg)
-    shank, above = float(np.linalg.norm(last - knee)), leg_length(body, leg, knee)
+    shank = float(np.linalg.norm(last - knee))
+    thigh = leg_length(body, leg, knee)
     for kind in ("collision", "visual"):
         shapes = body.shapes(leg.foot, kind)
         if not shapes:
@@ -78,10 +90,10 @@ def _measured_ball(body: Anatomy, leg: Leg) -> Foot | None:
         if shank > 0.8 * reach:
             beyond = max(float(((points - last) @ (last - knee)).max()) / shank, 0.0)
             return Foot(leg, last, f"a link's origin and the {kind} shapes around it", beyond)
-        if reach > 0.3 * above:  # else only a part of the shank has a shape
+        if reach > 0.3 * thigh:  # else only a part of the shank has a shape
             centre, radius = _rounded_tip(points, distances, knee)
             return Foot(leg, centre, f"the tip of the {kind} shapes", radius)
-    return Foot(leg, last, "a link's origin") if shank > 0.2 * above else None
+    return Foot(leg, last, "a link's origin") if shank > 0.2 * thigh else None
 
 
 def _guessed_ball(body: Anatomy, leg: Leg) -> Foot:

@@ -10,10 +10,10 @@ import pinocchio as pin
 
 from phyz_ros.arrays import Array
 from phyz_ros.errors import ModelError
-from phyz_ros.model.configured import build_robot, joint_limits, stance_configuration
+from phyz_ros.model.configured import build_robot, joint_limits, read_urdf, stance_configuration
 from phyz_ros.model.robot import Robot
 from phyz_ros.offline.init.draft import Draft
-from phyz_ros.offline.init.feet import Foot, ball_foot, flat_foot, mounting
+from phyz_ros.offline.init.feet import Foot, ball_foot, flat_foot, mounting, toes, wheels
 from phyz_ros.offline.init.legs import AXES, Anatomy, Leg, find_legs, named_legs, why_no_legs
 from phyz_ros.offline.init.limits import mend_limits
 from phyz_ros.offline.init.options import Options
@@ -28,7 +28,8 @@ from phyz_ros.sim.shapes import Shapes, transformed
 
 def draft_parameters(urdf: str, options: Options, overrides: Mapping[str, Any]) -> Draft:
     """Work out a parameter file for the robot, or raise a `PhyzError` that says what is lacking."""
-    draft, srdf = Draft(overrides), Srdf(options.srdf) if options.srdf else None
+    draft = Draft(overrides)
+    srdf = Srdf(options.srdf) if options.srdf else None
     draft.values |= {
         "rate": options.rate,
         "robot.urdf": urdf,
@@ -42,8 +43,10 @@ def draft_parameters(urdf: str, options: Options, overrides: Mapping[str, Any]) 
     legs = _find_legs(body, options)
     in_legs = [body.model.names[joint] for leg in legs for joint in leg.joints]
     pose_name, pose = srdf.pose(options.pose, in_legs) if srdf else ("", {})
+    body = _pose_locked_joints(draft, body, legs, pose)
     feet = [_find_foot(body, leg, len(legs), options) for leg in legs]
     _declare_contacts(draft, body, feet)
+    feet = _as_overridden(draft, body, feet)
     spare = mend_limits(draft, body, feet, options.effort_limit)
     stance = _stand(draft, body, feet, spare, pose, options.height)
     if pose:
@@ -79,8 +82,12 @@ def _load(draft: Draft, options: Options, srdf: Srdf | None) -> Anatomy:
 
 def _find_legs(body: Anatomy, options: Options) -> list[Leg]:
     if not body.robot.floating_base:
-        if options.feet:
-            raise ModelError("--feet is for a floating base; add a bolted robot's contacts by hand")
+        for name in ("feet", "sole", "foot_radius", "height"):
+            if getattr(options, name) not in (None, []):
+                raise ModelError(
+                    f"--{name.replace('_', '-')} is for a floating base; "
+                    "add a bolted robot's contacts by hand"
+                )
         return []
     legs = named_legs(body.robot, options.feet) if options.feet else find_legs(body)
     if not legs:
@@ -94,6 +101,34 @@ def _find_legs(body: Anatomy, options: Options) -> list[Leg]:
     return legs
 
 
+def _pose_locked_joints(
+    draft: Draft, body: Anatomy, legs: list[Leg], pose: dict[str, float]
+) -> Anatomy:
+    """Hold each joint of --lock where the pose has it, within its range. Gives the new anatomy.
+
+    Those that carry a foot or are part of one stay at zero, where a sole is level.
+    """
+    params = draft.params()
+    if not params.robot.locked_joints:
+        return body
+    urdf = read_urdf(params)
+    for name, link in params.links.items():
+        urdf.set_inertia(name, link)
+    whole = Robot(urdf.model(floating_base=False))
+    model = whole.model
+    feet = [model.getJointId(body.model.names[leg.foot]) for leg in legs]
+    bearing = {
+        model.names[j] for foot in feet for j in (*model.supports[foot], *model.subtrees[foot])
+    }
+    for name in params.robot.locked_joints:
+        if name in bearing or name in urdf.mimics():
+            continue
+        k = whole.joint_index(name)
+        if position := _within(pose.get(name, 0.0), whole.lower_limit[k], whole.upper_limit[k]):
+            draft.values[f"joints.{name}.stance"] = position
+    return Anatomy(build_robot(draft.params()), body.geometry)
+
+
 def _find_foot(body: Anatomy, leg: Leg, count: int, options: Options) -> Foot:
     if options.sole or count < 3:
         if options.foot_radius is not None:
@@ -104,6 +139,7 @@ def _find_foot(body: Anatomy, leg: Leg, count: int, options: Options) -> Foot:
 
 def _declare_contacts(draft: Draft, body: Anatomy, feet: list[Foot]) -> None:
     names: list[str] = []
+    entries: dict[str, Any] = {}
     for foot in feet:
         mount = mounting(body, foot)
         if mount is None:
@@ -116,16 +152,16 @@ def _declare_contacts(draft: Draft, body: Anatomy, feet: list[Foot]) -> None:
         if not name[:1].isalpha() or name in (*names, "names", "com", "base", "posture", "forces"):
             name = f"foot_{len(names)}"
         names.append(name)
-        draft.values["contacts.names"] = names
         values: dict[str, Any] = {"frame": link, "offset": _rounded(pose.actInv(foot.centre))}
         if foot.size is None:
             values = {"type": "point", **values, "radius": round(foot.radius, 4)}
         else:
             size = np.abs(pose.rotation[:2, :2].T) @ foot.size
             values = {"type": "flat", **values, "size": _rounded(size)}
-        draft.values |= {f"contacts.{name}.{key}": value for key, value in values.items()}
-        draft.values[f"contacts.{name}.friction"] = 0.6
+        entries |= {f"contacts.{name}.{key}": value for key, value in values.items()}
+        entries[f"contacts.{name}.friction"] = 0.6
     if feet:
+        draft.values |= {"contacts.names": names, **entries}
         sources = " and ".join(dict.fromkeys(foot.source for foot in feet))
         draft.comments["contacts"].append(f"They come from {sources}.")
         draft.summary["feet"] = names
@@ -145,6 +181,23 @@ def _declare_contacts(draft: Draft, body: Anatomy, feet: list[Foot]) -> None:
         )
 
 
+def _as_overridden(draft: Draft, body: Anatomy, feet: list[Foot]) -> list[Foot]:
+    """The feet where `--set contacts.NAME.offset` and the like put them, for the stance to fit."""
+    if not (feet and any(name.startswith("contacts.") for name in draft.overrides)):
+        return feet
+    params = draft.params()
+    robot = build_robot(params)  # with any links that were added
+    moved = []
+    for foot, name in zip(feet, draft.values["contacts.names"], strict=True):
+        if name not in params.contacts:
+            raise ModelError(f"contacts.names lacks the foot {name!r}: choose the feet with --feet")
+        contact = params.contacts[name]
+        joint, placement = robot.frame(contact.frame or name, contact.offset)
+        centre = body.pose(joint).act(placement.translation)
+        moved.append(replace(foot, centre=centre, radius=contact.radius))
+    return moved
+
+
 def _stand(
     draft: Draft,
     body: Anatomy,
@@ -154,16 +207,28 @@ def _stand(
     height: float | None,
 ) -> Stance:
     """Write the posture. The `spare` joints will be locked, so their limits do not matter."""
-    robot, unused = body.robot, {"effort_limit": 1e9, "lower_limit": -1e9, "upper_limit": 1e9}
+    robot = body.robot
+    unused = {"effort_limit": 1e9, "lower_limit": -1e9, "upper_limit": 1e9}
     params = draft.params(**{f"joints.{j}.{k}": v for j in spare for k, v in unused.items()})
     limits = joint_limits(robot, params)
-    asked = {name: draft.overrides.get(f"joints.{name}.stance") for name in robot.joint_names}
-    start = [pose.get(name, 0.0) if value is None else value for name, value in asked.items()]
-    held = np.array([value is not None for value in asked.values()])  # the rest make way for these
+    start = np.array([pose.get(name, 0.0) for name in robot.joint_names])
+    for name in spare:
+        k = robot.joint_index(name)
+        start[k] = _within(start[k], robot.lower_limit[k], robot.upper_limit[k])
+    start[[robot.joint_index(name) for name in toes(body, feet)]] = 0.0
+    held = np.array([f"joints.{name}.stance" in draft.overrides for name in robot.joint_names])
+    for k in np.flatnonzero(held):  # the other joints make way for these
+        name = robot.joint_names[k]
+        start[k] = params.joints[name].stance
+        if not limits.lower[k] <= start[k] <= limits.upper[k]:
+            raise ModelError(
+                f"joints.{name}.stance is {start[k]:g}, outside the joint's range of "
+                f"{limits.lower[k]:g} to {limits.upper[k]:g}"
+            )
     lower, upper = (np.where(held, start, limit) for limit in (limits.lower, limits.upper))
     limits = replace(limits, lower=lower, upper=upper)
     if feet:
-        stance = find_stance(body, feet, limits, np.array(start), bool(pose), height)
+        stance = find_stance(body, feet, limits, start, bool(pose), height)
         draft.summary["height"] = stance.height
     else:
         q = robot.configuration(positions := np.clip(start, *inner_bounds(limits)))
@@ -186,20 +251,23 @@ def _stand(
 
 
 def _lock(draft: Draft, body: Anatomy, feet: list[Foot], spare: list[str]) -> None:
-    names = body.model.names
-    wheels = [names[foot.leg.foot] for foot in feet if foot.wheel]
+    """Add the `spare` joints to those that the user locked. None of them stays passive."""
+    given = draft.params().robot
+    lists = {
+        "robot.locked_joints": given.locked_joints + spare,
+        "robot.passive_joints": [name for name in given.passive_joints if name not in spare],
+    }
+    for parameter, joints in lists.items():
+        draft.overrides.pop(parameter, None)
+        draft.values[parameter] = joints
+    in_feet = wheels(body, feet) + toes(body, feet)
     reasons = {
-        "they have no effort limit or no range": [name for name in spare if name not in wheels],
-        "a wheel stands as a foot": wheels,
-        "they are within a sole": [
-            names[toe] for foot in feet for toe in list(body.model.subtrees[foot.leg.foot])[1:]
-        ],
+        "they have no effort limit or no range": [name for name in spare if name not in in_feet],
+        "a wheel stands as a foot": wheels(body, feet),
+        "they are within a sole": toes(body, feet),
     }
     for reason, joints in reasons.items():
         if joints:
-            locked = [*draft.params().robot.locked_joints, *joints]
-            draft.overrides.pop("robot.locked_joints", None)
-            draft.values["robot.locked_joints"] = list(dict.fromkeys(locked))
             draft.warn("robot", f"{listed(joints)} get no torque, as {reason}: hold them still.")
 
 
@@ -237,6 +305,11 @@ def _add_tasks(draft: Draft, body: Anatomy, stance: Stance) -> None:
     task("base", "frame", 0.1 * min(1.0, height / 0.3) ** 2, kp=2 * stiffness, position_axes="")
     task("posture", "posture", 1e-4 * min(1.0, height / 0.3) ** 2, kp=50.0)
     task("forces", "force_regularization", 1e-3)
+
+
+def _within(position: float, lower: float, upper: float) -> float:
+    """The nearest position in a range. One whose ends are swapped says nothing."""
+    return float(np.clip(position, lower, upper)) if lower <= upper else position
 
 
 def _rounded(values: Array) -> list[float]:

@@ -1,38 +1,38 @@
 """Stand-ins for joint limits that a URDF leaves out or fills with a placeholder."""
 
-from typing import Any
-
 import numpy as np
 
 from phyz_ros.offline.init.draft import Draft
-from phyz_ros.offline.init.feet import Foot
+from phyz_ros.offline.init.feet import Foot, toes, wheels
 from phyz_ros.offline.init.legs import Anatomy, leg_length
 from phyz_ros.offline.preflight.finding import listed
+from phyz_ros.params.robot import JointParams
 
 _GRAVITY = 9.81
 
 
 def mend_limits(draft: Draft, body: Anatomy, feet: list[Foot], given: float | None) -> list[str]:
-    """Put estimates into the draft. Returns the joints to lock: wheels, and the useless.
+    """Put estimates into the draft. Returns the joints to lock: wheels, toes and the useless.
 
     `given` is the effort limit to use wherever the URDF's is of no use.
     """
     robot, params = body.robot, draft.params()
     legs = {joint: foot for foot in feet for joint in foot.leg.joints}
-    wheels = [foot.leg.foot for foot in feet if foot.wheel]
-    dead, weak, stuck = [], [], []
+    in_feet = wheels(body, feet) + toes(body, feet)
+    spare, weak, stuck = [], [], []
     for index, name in enumerate(robot.joint_names):
-        joint, own = index + 1 + robot.floating_base, params.joints.get(name)
+        joint = index + 1 + robot.floating_base
+        own = params.joints.get(name, JointParams())
         needed = _effort_needed(body, joint, legs.get(joint))
         effort = robot.effort_limit[index]
-        set_by_user = bool(own and own.effort_limit) or name in params.robot.passive_joints
+        set_by_user = bool(own.effort_limit) or name in params.robot.passive_joints
         no_effort = effort <= 0 and not set_by_user
-        no_range = not _limit(own, "lower_limit", robot.lower_limit[index]) < _limit(
-            own, "upper_limit", robot.upper_limit[index]
-        )
+        lower = robot.lower_limit[index] if own.lower_limit is None else own.lower_limit
+        upper = robot.upper_limit[index] if own.upper_limit is None else own.upper_limit
+        no_range = not lower < upper
         useless = no_range or (no_effort and given is None)
-        if joint in wheels or (useless and feet and joint not in legs):
-            dead.append(name)
+        if name in in_feet or (useless and feet and joint not in legs):
+            spare.append(name)
             continue
         if no_effort or (not set_by_user and _is_placeholder(effort, needed)):
             weak.append(name)
@@ -53,12 +53,7 @@ def mend_limits(draft: Draft, body: Anatomy, feet: list[Foot], given: float | No
             f"the URDF gives no range to {listed(stuck)}, so a whole turn is assumed. "
             "Set joints.NAME.lower_limit and upper_limit.",
         )
-    return dead
-
-
-def _limit(joint: Any, name: str, default: float) -> float:
-    value = getattr(joint, name, None)
-    return float(default if value is None else value)
+    return spare
 
 
 def _is_placeholder(effort: float, needed: float) -> bool:

@@ -13,7 +13,8 @@ from phyz_ros.offline.init.legs import Anatomy
 from phyz_ros.sim.posing import Mount, centre_of_mass, reach, world_poses
 
 # The distance from hip to foot as a share of a straight leg's, in order of preference.
-_EXTENSIONS = {True: (0.93, 0.95, 0.97, 0.985, 0.9, 0.85), False: (0.75, 0.8, 0.85, 0.9, 0.7, 0.6)}
+_EXTENSIONS_ON_SOLES = (0.93, 0.95, 0.97, 0.985, 0.9, 0.85)
+_EXTENSIONS_ON_BALLS = (0.75, 0.8, 0.85, 0.9, 0.7, 0.6)
 _COMFORTABLE = 0.4  # of a leg joint's torque limit: standing on half the feet doubles it
 
 
@@ -65,7 +66,7 @@ def find_stance(
     else:
         places = np.array([foot.centre for foot in feet])
         knees = [_find_knee(body, foot, limits, places.mean(axis=0), len(feet)) for foot in feet]
-        extensions = _EXTENSIONS[feet[0].size is not None]
+        extensions = _EXTENSIONS_ON_BALLS if feet[0].size is None else _EXTENSIONS_ON_SOLES
         attempts = [_bent(start, places, radii, knees, share) for share in extensions]
     in_legs = [joint - 2 for foot in feet for joint in foot.leg.joints]
     found = []
@@ -84,10 +85,16 @@ def find_stance(
 
 def _why_no_stance(names: list[str], unlimited: Stance | None, limits: JointLimits) -> str:
     """From the stance that the robot would take if its joints had no limits."""
-    needs, mends, bounds = [], [], inner_bounds(limits)
+    needs, mends = [], []
+    lowest, highest = inner_bounds(limits)
     for index, at in enumerate([] if unlimited is None else unlimited.positions):
-        if not bounds[0][index] <= at <= bounds[1][index]:
-            side, room = ("lower", -0.4) if at < bounds[0][index] else ("upper", 0.4)
+        if lowest[index] == highest[index] and abs(at - lowest[index]) > 0.01:
+            return (
+                f"the robot cannot stand with joints.{names[index]}.stance at {lowest[index]:g}: "
+                f"try {at:.2f}, or another --height"
+            )
+        if lowest[index] < highest[index] and not lowest[index] <= at <= highest[index]:
+            side, room = ("lower", -0.4) if at < lowest[index] else ("upper", 0.4)
             span = f"{limits.lower[index]:.3g} to {limits.upper[index]:.3g}"
             needs.append(f"{names[index]!r} at {at:.2f}, and its range is {span}")
             mends.append(f"--set joints.{names[index]}.{side}_limit={at + room:.1f}")
