@@ -48,7 +48,9 @@ def identify(
     from phyz_ros.recording.playback import Selection
     from phyz_ros.recording.wiring import parse_remaps
 
-    output, given, layers = _free_name(output), overrides(assignments), overlays or []
+    output = _free_name(output)
+    given = overrides(assignments)
+    layers = overlays or []
     params = variants([source], layers, given)[0].params
     selection = Selection(start, end, parse_remaps(remap or ()), namespace)
     recording = read_recording(bag, params, selection, torques)

@@ -108,7 +108,8 @@ def conclude(
     from phyz_ros.recording.bag_writing import WriteError
     from phyz_ros.recording.report import REPORT_FILE, write_report
 
-    several, written = len(runs) > 1, {}
+    several = len(runs) > 1
+    written = {}
     failures = [f"{r.label}: {r.failure}" if several else r.failure for r in runs if r.failure]
     remarks = list(dict.fromkeys(remark for run in runs for remark in run.remarks))
     for remark in remarks:
@@ -157,7 +158,8 @@ class Outputs:
 
         for folder in filter(None, (record, output)):
             require_new(folder)
-        self.bag, self._folder = record or (output and output / _RECORDING), output or record
+        self.bag = record or (output and output / _RECORDING)
+        self._folder = output or record
         signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def conclude(self, title: str, figures: dict[str, Any], failure: str, as_json: bool) -> None:

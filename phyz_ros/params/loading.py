@@ -91,7 +91,8 @@ def ros_arguments(argv: Sequence[str], node: str) -> tuple[list[str], dict[str, 
     A node that loads these itself finds a URDF relative to its file, and gets errors with their
     lines. It also escapes a trap in rcl, where `kp:=2.5` does not replace an earlier `kp: 100`.
     """
-    files, assignments, inside = [], [], False
+    files, assignments = [], []
+    inside = False
     for flag, value in zip(argv, argv[1:], strict=False):
         inside = flag == "--ros-args" or (inside and flag != "--")
         if inside and flag == "--params-file":

@@ -32,7 +32,8 @@ class Bag:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._stack, self._losses = ExitStack(), list[str]()
+        self._stack = ExitStack()
+        self._losses: list[str] = []
         try:
             opened = self._open_all(self._listed())
         except BaseException:

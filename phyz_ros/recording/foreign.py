@@ -62,7 +62,8 @@ def with_cycles(records: Iterable[Record], feed: Feed) -> Iterator[Record]:
     Within one instant the order in the bag does not count: inputs, then the cycle, then commands.
     """
     pipeline, receive = feed.pipeline, feed.receive
-    joints, period = pipeline.params.inputs.joint_topics, round(NANOSECONDS / pipeline.params.rate)
+    joints = pipeline.params.inputs.joint_topics
+    period = round(NANOSECONDS / pipeline.params.rate)
     due: tuple[str, int] | None = None
     commands: list[Record] = []
     next_tick = 0
@@ -94,7 +95,8 @@ def with_cycles(records: Iterable[Record], feed: Feed) -> Iterator[Record]:
 
 def command_decoders(feed: Feed) -> dict[str, Callable[[bytes], Array]]:
     """For either command topic, a function from its message to the torques of `joint_names`."""
-    joints, decode = feed.pipeline.robot.joint_names, codec.JointStateDecoder()
+    joints = feed.pipeline.robot.joint_names
+    decode = codec.JointStateDecoder()
     driven = feed.commands.names
     slots = [joints.index(name) for name in driven]
 

@@ -132,7 +132,8 @@ class McapFile:
     def _count(self, file: BinaryIO) -> None:
         """With no summary, the channels and the times are known only by reading everything."""
         counts: Counter[Any] = Counter()
-        every, spans = {number: number for number in range(1 << 16)}, []
+        every = {number: number for number in range(1 << 16)}
+        spans = []
         for span in self._spans:
             if found := self._read(file, span, every):
                 counts.update(map(itemgetter(0), found))

@@ -61,7 +61,8 @@ class McapWriter:
             self._notes.append(records.MetadataIndex(len(head), len(note), name))
             head += note
         head += _encode(*self._schemas, *self._channels)
-        self._head, self._compressor = len(head), zstandard.ZstdCompressor(level=1)
+        self._head = len(head)
+        self._compressor = zstandard.ZstdCompressor(level=1)
         self._chunks: list[_Written] = []
         self._file = open(path, "xb", buffering=0)  # noqa: SIM115
         self._reserve = tempfile.TemporaryFile(dir=path.parent, buffering=0)  # noqa: SIM115
@@ -108,11 +109,14 @@ class McapWriter:
         self._chunk(np.hstack(parts).tobytes(), ids, stamps, sizes)
 
     def _chunk(self, body: bytes, ids: Integers, times: Integers, sizes: Integers) -> None:
-        first, last, packed = int(times.min()), int(times.max()), self._compressor.compress(body)
+        first, last = int(times.min()), int(times.max())
+        packed = self._compressor.compress(body)
         chunk = _encode(records.Chunk("zstd", packed, last, first, zlib.crc32(body), len(body)))
         lengths = sizes + _MESSAGE.itemsize
         entries = np.column_stack([times, np.cumsum(lengths) - lengths]).astype("<u8")
-        start, listed, offsets, counts = self._end, b"", {}, {}
+        start = self._end
+        listed = b""
+        offsets, counts = {}, {}
         for channel in np.unique(ids).tolist():
             own = entries[ids == channel]
             offsets[channel], counts[channel] = start + len(chunk) + len(listed), len(own)
@@ -157,7 +161,9 @@ class McapWriter:
 
     def _summary(self) -> bytes:
         data_end = _encode(records.DataEnd(0))
-        start, summary, offsets = self._end + len(data_end), b"", []
+        start = self._end + len(data_end)
+        summary = b""
+        offsets = []
         groups: dict[Opcode, Sequence[records.McapRecord]] = {
             Opcode.SCHEMA: self._schemas,
             Opcode.CHANNEL: self._channels,

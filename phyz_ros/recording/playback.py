@@ -94,7 +94,8 @@ class Playback:
         self.pipeline = Pipeline(params)
         self.pipeline.deactivate(0.0)  # `autostart` is the node's
         self.feed = Feed(self.pipeline)
-        self.cycled, self.busy = False, 0.0  # the second is the time that the pipeline took, s
+        self.cycled = False
+        self.busy = 0.0  # the time that the pipeline took, s
         self.command: bytes | None = None
         self.recorded: Record | None = None
         self.on_recorded: Callable[[Record], None] | None = None
@@ -106,7 +107,8 @@ class Playback:
         self._backlog = Backlog(EVENT.name, LASTING)
         self._decoders = command_decoders(self.feed)
         self._measured = {topic.name for topic in measured_topics(params)}
-        self._wanted = self._switched = False
+        self._wanted = False  # whether the controller is meant to be running
+        self._switched = False  # whether the bag has activations of its own
         self._retry: int | None = None  # during a fault
         self._tolerance: float | None = None  # its own value, while a start must not rise
 
@@ -141,8 +143,11 @@ class Playback:
         return dropwhile(lambda time: time < self.start, self._play())
 
     def _play(self) -> Iterator[int]:
-        refused, measured, beats = self.feed.refused, self._measured, (CYCLE.name, TICK.name)
-        receive, running = self.feed.receive, None
+        refused = self.feed.refused
+        measured = self._measured
+        beats = (CYCLE.name, TICK.name)
+        receive = self.feed.receive
+        running = None
         for record in self._records():
             topic, data, time = record
             if topic in measured:
@@ -160,7 +165,8 @@ class Playback:
                     return
                 began = perf_counter()
                 self.command = receive(topic, data, time)
-                self.busy, self.cycled = perf_counter() - began, topic == beats[0]
+                self.busy = perf_counter() - began
+                self.cycled = topic == beats[0]
                 if self._commanded and self.command:
                     running = time
                 else:

@@ -45,11 +45,14 @@ class Recorder:
     """Becomes the tap of a new feed, if `recording` asks for a bag or for flight records."""
 
     def __init__(self, feed: Feed, resolve: Callable[[str], str] = full_name) -> None:
-        params, self._feed = feed.pipeline.params, feed
+        params = feed.pipeline.params
+        self._feed = feed
         wanted = params.recording
         self._scribe: subprocess.Popen[bytes] | None = None
         self._records: list[Record] = []
-        self._unsent, self._due, self._faulted = bytearray(), 0.0, False
+        self._unsent = bytearray()
+        self._due = 0.0
+        self._faulted = False
         if not (wanted.bag or wanted.flight_seconds):
             return
         topics = recorded_topics(feed, resolve)

@@ -46,7 +46,8 @@ class FlightRecorder:
     """Holds the last `flight_seconds` of records, and a backlog of those before."""
 
     def __init__(self, orders: Orders) -> None:
-        self._orders, self._backlog = orders, Backlog(orders.events, orders.lasting)
+        self._orders = orders
+        self._backlog = Backlog(orders.events, orders.lasting)
         self._held: deque[tuple[list[Record], int]] = deque()
         self._size = 0
 
@@ -65,7 +66,8 @@ class FlightRecorder:
                     self._backlog.add(record)
 
     def write(self, fault: str) -> None:
-        orders, stem = self._orders, time.strftime("phyz_fault_%Y-%m-%d_%H-%M-%S")
+        orders = self._orders
+        stem = time.strftime("phyz_fault_%Y-%m-%d_%H-%M-%S")
         paths = (orders.flight_folder / (f"{stem}_{n}" if n > 1 else stem) for n in count(1))
         note = orders.note | {"backlog": self._backlog.dumps(), "fault": fault}
         try:
@@ -128,7 +130,8 @@ def main() -> None:
     os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))  # whatever the controller has
     messages = _messages(sys.stdin.buffer)
     for orders in messages:
-        run, driving = _Run(orders), False
+        run = _Run(orders)
+        driving = False
         flight = FlightRecorder(orders) if orders.flight_seconds else None
         for records, fault, driving in messages:  # noqa: B007
             run.add(records, bool(fault))

@@ -20,7 +20,8 @@ class Sender:
 
     def __init__(self, feed: Feed) -> None:
         params = feed.pipeline.params
-        self._feed, self._read = feed, {topic.name for topic in feed.topics}
+        self._feed = feed
+        self._read = {topic.name for topic in feed.topics}
         self._sensors = SensorEncoder(params, feed.pipeline.robot.root_link)
         self._contacts = codec.JointStateEncoder(list(params.contacts))
         self._no_plan = codec.JointStateEncoder(())(0, ())
@@ -67,7 +68,8 @@ class Sender:
 
     def answer(self, time: int, messages: list[tuple[str, bytes]]) -> Output | None:
         """Pass one instant's messages, then run a cycle or, with no joint states, a tick."""
-        feed, due = self._feed, False
+        feed = self._feed
+        due = False
         for topic, data in messages:
             due = feed.receive(topic, data, time)
         return feed.output if (feed.cycle(time) if due else feed.tick(time)) else None

@@ -100,11 +100,8 @@ class Trace:
         return parts
 
     def add(self, time: int) -> None:
-        playback, solution, command = (
-            self._playback,
-            self._controller.solution,
-            self._playback.command,
-        )
+        playback, solution = self._playback, self._controller.solution
+        command = playback.command
         kind = self._pipeline.state, len(command or b"")
         if kind != self._kind or len(self._rows) >= self._size:
             self.flush()
@@ -156,7 +153,8 @@ class Trace:
                 "state": np.tile([float(state is each) for each in STATES], (count, 1)),
                 "time": 1e6 * np.array(busy)[:, None],
             }
-            controlling, matrices = state in _CONTROLLING, []
+            controlling = state in _CONTROLLING
+            matrices = []
             if controlling:
                 columns |= self._of_solution(memory) | {"solver": np.array(figures, dtype=float)}
                 if self._matrices:

@@ -121,7 +121,8 @@ def connect(bag: Bag, params: Params, remap: Mapping[str, str], namespace: str |
     if CYCLE.name in names.values():
         names = {k: v for k, v in names.items() if v not in (STATE.name, PARAMETER_EVENTS.name)}
     remarks = [f"ignored: {complaint(t)}" for t in wanted if kind(t) not in (None, t.type)]
-    count, seconds = bag.topics[present[place(needed[-1])]][1], (bag.end - bag.start) / 1e9
+    count = bag.topics[present[place(needed[-1])]][1]
+    seconds = (bag.end - bag.start) / 1e9
     foreign = CYCLE.name not in names.values() and len(params.inputs.joint_topics) == 1
     if foreign and seconds > 1 and not 0.7 < count / seconds / params.rate < 1.4:
         remarks.append(
@@ -141,7 +142,8 @@ def _remapped(
     remap: Mapping[str, str], topics: Iterable[Topic], present: Mapping[str, str], bag: Bag
 ) -> dict[str, str]:
     """A rule may be written as for the node, ours:=theirs, or as for `ros2 bag play`."""
-    ours, places = {full_name(topic.name): topic.name for topic in topics}, {}
+    ours = {full_name(topic.name): topic.name for topic in topics}
+    places = {}
     for left, right in remap.items():
         rule = full_name(left), full_name(right)
         fitting = [(a, b) for a, b in (rule, rule[::-1]) if a in ours and b in present]

@@ -20,15 +20,16 @@ class Figures:
     """
 
     def __init__(self, simulator: Simulator, q: Array | None = None) -> None:
-        self._simulator, robot, true = simulator, simulator.robot, simulator.q
+        self._simulator = simulator
+        robot, true = simulator.robot, simulator.q
         believed = true if q is None else q
-        rotation = heading(robot, true) @ heading(robot, believed).T
-        origin = centre_of_mass(robot, true) - rotation @ centre_of_mass(robot, believed)
-        self._rotation, self._origin = rotation, origin
+        self._rotation = rotation = heading(robot, true) @ heading(robot, believed).T
+        self._origin = centre_of_mass(robot, true) - rotation @ centre_of_mass(robot, believed)
         self._data = robot.model.createData()
         self._start, self._start_com = simulator.t, simulator.com
         self._squares = np.zeros((2, 2))  # sum and count, while blending in and after it
-        self._lift, self.cycles = 0.0, 0
+        self._lift = 0.0
+        self.cycles = 0
 
     def add(self, targets: Targets) -> None:
         """Count a cycle in which `targets` were asked for."""

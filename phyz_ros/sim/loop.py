@@ -53,7 +53,8 @@ class ClosedLoop:
         self.simulator = simulator = Simulator(params, visuals=visuals)
         self._scenario = scenario
         self.script = Script(scenario, params, simulator.robot, simulator.q)
-        self.figures, self.targets = Figures(simulator), Targets()
+        self.figures = Figures(simulator)
+        self.targets = Targets()
         self.pipeline = Pipeline(params, simulator.robot)
         self.feed = Feed(self.pipeline)
         self._sender = Sender(self.feed)
@@ -80,7 +81,8 @@ class ClosedLoop:
     def step(self) -> None:
         """One period: references and measurements in, a torque out, and the robot moves."""
         simulator, pipeline, t = self.simulator, self.pipeline, self.simulator.t
-        sender, time = self._sender, round(t * 1e9)
+        sender = self._sender
+        time = round(t * 1e9)
         if not simulator.steps:
             self.feed.event(time, "activate")
         if self._start is not None:
@@ -106,8 +108,10 @@ class ClosedLoop:
         simulator.step()
 
     def _begin(self, t: float) -> None:
-        simulator, believed = self.simulator, np.array(self.pipeline.controller.state.q)
-        self._start, self.figures = t, Figures(simulator, believed)
+        simulator = self.simulator
+        believed = np.array(self.pipeline.controller.state.q)
+        self._start = t
+        self.figures = Figures(simulator, believed)
         self.script = Script(self._scenario, simulator.params, simulator.robot, believed)
 
     def run(
@@ -119,7 +123,8 @@ class ClosedLoop:
         """
         seconds = self.script.duration if seconds is None else seconds
         require_duration(seconds)
-        watchers, stop = list(watchers), False
+        watchers = list(watchers)
+        stop = False
         while not (stop or self.failure) and self.elapsed < seconds - self.simulator.period / 2:
             self.step()
             stop = any([watch(self) for watch in watchers])  # noqa: C419

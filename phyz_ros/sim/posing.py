@@ -46,7 +46,8 @@ def reach(
     A goal's last item is 3 for the position alone, or 6. Damped Gauss-Newton, with the base still.
     Returns the configuration and the largest error left, in m or rad.
     """
-    model, data, base = robot.model, robot.model.createData(), robot.base_dofs
+    model, data = robot.model, robot.model.createData()
+    base = robot.base_dofs
     positions, error = robot.positions(q), np.zeros(1)
     for _ in range(100):
         q = robot.configuration(positions, q[:7])

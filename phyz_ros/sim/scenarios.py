@@ -69,7 +69,9 @@ class Scenario:
 class Sway(Scenario):
     """Move the centre of mass from side to side."""
 
-    duration, amplitude, frequency = 6.0, 0.03, 0.5
+    duration = 6.0
+    amplitude = 0.03  # m
+    frequency = 0.5  # Hz
 
     def __call__(self, t: float) -> Targets:
         w = 2 * pi * self.frequency
@@ -81,8 +83,8 @@ class Lift(Scenario):
     """Shift the weight off a foot, lift it, put it back and shift back. Then the next foot."""
 
     duration = 7.0
-    _SHIFT, _OPEN, _RAISE, _LOWER, _CLOSE, _RETURN = 1.0, 2.6, 2.8, 3.8, 4.35, 5.0
-    _SHIFT_TIME, _SWING_TIME = 1.5, 0.7
+    _SHIFT, _OPEN, _RAISE, _LOWER, _CLOSE, _RETURN = 1.0, 2.6, 2.8, 3.8, 4.35, 5.0  # when, s
+    _SHIFT_TIME, _SWING_TIME = 1.5, 0.7  # how long, s
     _PROBE = 0.005  # m below where the foot was: else an error in the estimate leaves it hovering
 
     def __init__(self, params: Params, robot: Robot, q: Array) -> None:
@@ -162,7 +164,8 @@ class Push(Walk):
     Where `simulation.push` is set, that is the only push.
     """
 
-    _TIMES, _EXCESS = (1.0, 4.5), 1.3
+    _TIMES = (1.0, 4.5)  # s
+    _EXCESS = 1.3
 
     def __init__(self, params: Params, robot: Robot, q: Array) -> None:
         super().__init__(params, robot, q)

@@ -98,7 +98,9 @@ def _add_ground(spec: mujoco.MjSpec, pose: pin.SE3, solid: bool) -> None:
 
 
 def _add_tree(spec: mujoco.MjSpec, robot: Robot, params: Params) -> list[Any]:
-    model, limits, bodies = robot.model, joint_limits(robot, params), [spec.worldbody]
+    model = robot.model
+    limits = joint_limits(robot, params)
+    bodies = [spec.worldbody]
     if params.simulation.payload and params.payload.mass:  # the true load replaces the believed one
         model = build_robot(params.model_copy(update={"payload": PayloadParams()})).model
     dry, viscous = joint_friction(robot, params)
@@ -136,7 +138,9 @@ def _set_inertia(body: Any, inertia: pin.Inertia) -> None:
     moments = np.maximum(moments, 1e-9)
     moments[:2] += max(0.0, moments[2] * (1 + 1e-9) - moments[:2].sum()) / 2
     frame = _at(pin.SE3(axes * np.linalg.det(axes), inertia.lever))
-    body.explicitinertial, body.mass, body.inertia = True, max(inertia.mass, 1e-6), moments
+    body.explicitinertial = True
+    body.mass = max(inertia.mass, 1e-6)
+    body.inertia = moments
     body.ipos, body.iquat = frame["pos"], frame["quat"]
 
 

@@ -38,7 +38,8 @@ class Simulator:
         self.params, self.robot = params, robot or build_robot(params)
         robot, world = self.robot, params.simulation
         self.joint_names, self.contact_names = tuple(robot.joint_names), tuple(params.contacts)
-        self.period, self.steps = 1 / params.rate, 0
+        self.period = 1 / params.rate
+        self.steps = 0
         self.model = model = build_scene(robot, params, visuals)
         self.data = mujoco.MjData(model)
         self.noise = Noise(world)
@@ -132,7 +133,8 @@ class Simulator:
     def command(self, torque: ArrayLike) -> None:
         """Hold these torques, in the order of `joint_names`. The motors saturate."""
         wanted = finite_array("torque", torque, self._effort.shape)
-        first, self._held = self._held is None, np.minimum(wanted, self._effort)
+        first = self._held is None
+        self._held = np.minimum(wanted, self._effort)
         np.maximum(self._held, -self._effort, out=self._held)
         if first:
             self._in_flight.extend([self._held] * self._delay)
@@ -180,7 +182,7 @@ class Simulator:
     def measure(self) -> Measurement:
         """What the robot's drivers would publish now."""
         data, robot, world = self.data, self.robot, self.params.simulation
-        first, has = robot.base_dofs, world.sensors
+        first = robot.base_dofs
         joints = JointStates(
             self.joint_names,
             data.qpos[first + robot.floating_base :].copy(),
@@ -189,16 +191,16 @@ class Simulator:
         )
         contacts, odometry, imu = None, None, None
         wrenches: tuple[Wrench, ...] = ()
-        if "contact_states" in has and self.contact_names:
+        if "contact_states" in world.sensors and self.contact_names:
             closed = self.clearances < _SWITCH_TRAVEL
             contacts = ContactStates(self.contact_names, closed, self.normal_forces)
-        if "wrenches" in has:
+        if "wrenches" in world.sensors:
             felt = self._wrenches()
             wrenches = tuple(map(Wrench, self.contact_names, felt[:, :3], felt[:, 3:]))
-        if "odometry" in has and robot.floating_base:
+        if "odometry" in world.sensors and robot.floating_base:
             v = self.v
             odometry = Odometry(data.qpos[:3].copy(), data.qpos[3:7][_XYZW], v[:3], v[3:6])
-        if "imu" in has and robot.floating_base:
+        if "imu" in world.sensors and robot.floating_base:
             read = data.sensordata[-10:].copy()
             imu = Imu(read[_XYZW] if world.imu_orientation else None, read[4:7], read[7:])
         return self.noise(Measurement(self.t, joints, contacts, wrenches, odometry, imu))

@@ -26,7 +26,8 @@ class Strides:
         self._feet = [model.body(f"contact/{name}").id for name in simulator.contact_names]
         self._radii = [contact.radius for contact in simulator.params.contacts.values()]
         self._pairs = _leg_pairs(model, self._feet)
-        self._settle, self._sums = settle, np.zeros(4)  # of the twist, and the count
+        self._settle = settle
+        self._sums = np.zeros(4)  # of the twist, and the count
         self._marks: list[Array] = []  # those sums at each footfall of the first foot
         self._top, self._slid = np.zeros(count), np.zeros(count)
         self._heights: list[float] = []
@@ -38,7 +39,8 @@ class Strides:
         if simulator.steps % _EVERY == 0:
             self._watch_feet()
             if loop.elapsed > self._settle:
-                heading, (x, y) = np.arctan2(data.xmat[1, 3], data.xmat[1, 0]), data.qvel[:2]
+                heading = np.arctan2(data.xmat[1, 3], data.xmat[1, 0])
+                x, y = data.qvel[:2]
                 cosine, sine = np.cos(heading), np.sin(heading)
                 turn = data.xmat[1, 6:] @ data.qvel[3:6]
                 self._sums += cosine * x + sine * y, cosine * y - sine * x, turn, 1
@@ -48,7 +50,8 @@ class Strides:
 
     def _watch_feet(self) -> None:
         """Slip is the travel of the point that touches, so a ball that rolls does not slip."""
-        simulator, motion = self._simulator, np.zeros(6)
+        simulator = self._simulator
+        motion = np.zeros(6)
         normal, clearances = simulator.ground.rotation[:, 2], simulator.clearances
         self._depth = max(self._depth, -clearances.min())
         np.maximum(self._top, clearances, out=self._top)

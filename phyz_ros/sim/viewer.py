@@ -37,11 +37,9 @@ def viewing(simulator: Simulator) -> Iterator[Callable[[], bool]]:
         with view.lock():
             view.opt.geomgroup[LINK_GROUP] = VISUAL_GROUP not in model.geom_group
             view.cam.type, view.cam.trackbodyid = mujoco.mjtCamera.mjCAMERA_TRACKING, 1
-            view.cam.distance, view.cam.azimuth, view.cam.elevation = (
-                1 + 2 * simulator.com[2],
-                135,
-                -15,
-            )
+            view.cam.distance = 1 + 2 * simulator.com[2]
+            view.cam.azimuth = 135
+            view.cam.elevation = -15
         drawn, due = simulator.t, time.monotonic()
 
         def show() -> bool:

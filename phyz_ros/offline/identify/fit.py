@@ -54,7 +54,8 @@ def _torque_errors(
     stretches: Sequence[Stretch], errors: Array, slopes: Array, ratio: float
 ) -> Array:
     """The likeliest error of each stretch's torques, as a share of their limits."""
-    edges, found = np.cumsum([len(stretch.modes) for stretch in stretches])[:-1], []
+    edges = np.cumsum([len(stretch.modes) for stretch in stretches])[:-1]
+    found = []
     for error, G in zip(np.split(errors, edges), np.split(slopes, edges), strict=True):
         found.append(G.T @ np.linalg.solve(G @ G.T + ratio**2 * np.eye(len(G)), error))
     return np.array(found)
@@ -79,10 +80,14 @@ def fit(
     def errors_at(x: Array) -> Array:
         return np.concatenate(predictor.errors(stretches, unknowns.values(x)))
 
-    x, prior = np.maximum(unknowns.lower, 0.0), np.ones(len(unknowns.given))
+    x = np.maximum(unknowns.lower, 0.0)
+    prior = np.ones(len(unknowns.given))
     free = np.ones(len(x), dtype=bool)
     free[unknowns.dry] = free[unknowns.viscous] = friction
-    errors, step, length, damping = errors_at(x), np.zeros(len(x)), np.inf, 0.0
+    errors = errors_at(x)
+    step = np.zeros(len(x))
+    length = np.inf
+    damping = 0.0
     by_torque = predictor.jacobian(stretches, x, np.zeros((len(stretches), 1)))[1]
     for _ in range(_MOST_STEPS):
         prior[unknowns.slow] = 1 / unknowns.slow_spread(unknowns.values(x))
@@ -91,7 +96,8 @@ def fit(
         J, by_torque = predictor.jacobian(stretches, x, offsets)
         weights = np.r_[weights, prior]
         J = weights[:, None] * np.vstack([J, np.eye(len(x))])[:, free]
-        residual, room = weights * np.r_[errors, x], (unknowns.lower - x)[free]
+        residual = weights * np.r_[errors, x]
+        room = (unknowns.lower - x)[free]
         orthogonal, triangle = np.linalg.qr(J)
         aim = -residual @ orthogonal
         step[free] = _bounded_step(triangle, aim, room, damping)
@@ -102,11 +108,13 @@ def fit(
             trial = np.maximum(x + share * step, unknowns.lower)
             reached = errors_at(trial)
             if np.linalg.norm(weights * np.r_[reached, trial]) < 1.2 * np.linalg.norm(residual):
-                aim, x, errors = aim - triangle @ (trial - x)[free], trial, reached
+                aim = aim - triangle @ (trial - x)[free]
+                x, errors = trial, reached
                 break
         else:
             break
         if length < _SETTLED:
             break
-    values, root = unknowns.values(x), unknowns.derivatives(x)[0][:, free] @ np.linalg.inv(triangle)
+    values = unknowns.values(x)
+    root = unknowns.derivatives(x)[0][:, free] @ np.linalg.inv(triangle)
     return Fit(values, root @ root.T, values + root @ aim, length < _SETTLED)

@@ -69,7 +69,8 @@ def identify(
     unknowns = Unknowns(robot, params, links, effort)
     names = unknowns.names if friction else unknowns.names[: unknowns.inertial]
     result = Identification(names, list(recording.remarks))
-    predictor, stretches = Predictor(robot, params, unknowns), cut(recording, robot, params, effort)
+    predictor = Predictor(robot, params, unknowns)
+    stretches = cut(recording, robot, params, effort)
     errors = predictor.errors(stretches, unknowns.given)
     stretches = [s for s, error in zip(stretches, errors, strict=True) if np.isfinite(error).all()]
     if len(stretches) < LEAST_STRETCHES:
@@ -85,7 +86,8 @@ def identify(
     if not found.settled:
         result.remarks.append("the fit did not settle: the model cannot explain this recording")
         return result
-    spread, known = np.sqrt(np.diag(found.covariance)), _known(unknowns, found, fitted, len(names))
+    spread = np.sqrt(np.diag(found.covariance))
+    known = _known(unknowns, found, fitted, len(names))
     kept = np.where(known, found.values, unknowns.given)
     result.fitted, result.held_out = len(fitted), len(held_out)
     result.error_before, result.error_after, result.error_overlay = (
@@ -113,7 +115,8 @@ def identify(
 
 def _known(unknowns: Unknowns, found: Fit, stretches: Sequence[Stretch], asked: int) -> Array:
     """A mask of the values that are determined."""
-    known, spread = np.zeros(len(found.values), dtype=bool), np.sqrt(np.diag(found.covariance))
+    known = np.zeros(len(found.values), dtype=bool)
+    spread = np.sqrt(np.diag(found.covariance))
     # A value that only its bound holds in place is no measurement.
     doubt = np.maximum(spread, np.abs(found.values - found.unbounded) / 3)
     known[:asked] = doubt[:asked] <= unknowns.tolerances(found.values)[:asked]
@@ -131,7 +134,8 @@ def _known(unknowns: Unknowns, found: Fit, stretches: Sequence[Stretch], asked: 
 
 def _added_mass(unknowns: Unknowns, found: Fit, known: Array, mass: float) -> Estimate | None:
     """The sum of several links' masses may be determined where none of them is."""
-    masses, payload = unknowns.masses, unknowns.parts[0].name == "payload"
+    masses = unknowns.masses
+    payload = unknowns.parts[0].name == "payload"
     added = float(np.sum(found.values[masses] - (0 if payload else unknowns.given[masses])))
     spread = float(np.sqrt(max(found.covariance[np.ix_(masses, masses)].sum(), 0.0)))
     sure = spread <= max(0.1 * abs(added), 0.005 * mass) and len(masses) > 1
@@ -139,7 +143,8 @@ def _added_mass(unknowns: Unknowns, found: Fit, known: Array, mass: float) -> Es
 
 
 def _overlay(unknowns: Unknowns, kept: Array, known: Array) -> dict[str, Any]:
-    values, overlay = kept.tolist(), dict[str, Any]()
+    values = kept.tolist()
+    overlay: dict[str, Any] = {}
     for part, k in zip(unknowns.parts, unknowns.masses, strict=True):
         if known[k]:
             overlay |= {"payload.link": part.link} if part.name == "payload" else {}

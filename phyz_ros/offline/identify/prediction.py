@@ -46,7 +46,8 @@ class Predictor:
 
     def errors(self, stretches: Sequence[Stretch], values: Array) -> list[Array]:
         """In each stretch's modes, at its end. Infinite where the rollout diverges."""
-        self._rollout.inertias, errors = self._unknowns.inertias(values), []
+        self._rollout.inertias = self._unknowns.inertias(values)
+        errors = []
         for stretch in stretches:
             try:
                 errors.append(stretch.modes @ (self._roll(stretch, values)[1].v[-1] - stretch.v1))
@@ -63,14 +64,15 @@ class Predictor:
         torques are shares of the effort limits.
         """
         unknowns, first = self._unknowns, self._robot.base_dofs
-        values, (by_x, bodies_by_x) = unknowns.values(x), unknowns.derivatives(x)
-        self._rollout.inertias, rows, by_torque = unknowns.inertias(values), [], []
-        spread, still = np.diag(by_x)[unknowns.inertial :], np.zeros((1, self._robot.nv))
+        values = unknowns.values(x)
+        by_x, bodies_by_x = unknowns.derivatives(x)
+        self._rollout.inertias = unknowns.inertias(values)
+        rows, by_torque = [], []
+        spread = np.diag(by_x)[unknowns.inertial :]
+        still = np.zeros((1, self._robot.nv))
         for stretch, offset in zip(stretches, offsets, strict=True):
-            (engine, tape), drag = (
-                self._roll(stretch, values, offset * unknowns.effort),
-                _drag(stretch),
-            )
+            engine, tape = self._roll(stretch, values, offset * unknowns.effort)
+            drag = _drag(stretch)
             for mode in stretch.modes:
                 found = engine.backward(tape, still, mode[None])
                 torques = found["controls"][:, first:]

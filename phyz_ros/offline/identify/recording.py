@@ -50,9 +50,11 @@ def read_recording(
         remarks.append(f"only the bag up to {samples[-1, 0]:.0f} s was read: choose with --start")
     edges = np.cumsum([1, robot.nq, robot.nv, len(robot.joint_names)])
     times, q, v, effort, closed = np.split(samples, edges, axis=1)
-    t, driven = times[:, 0], playback.pipeline.controller.limits.actuated
+    t = times[:, 0]
+    driven = playback.pipeline.controller.limits.actuated
     # An effort tells of the time before it. Drivers that measure none send NaN, nothing or zeros.
-    effort, commanded = np.vstack([effort[1:], effort[-1:]]), _in_force(commands, t, params)
+    effort = np.vstack([effort[1:], effort[-1:]])
+    commanded = _in_force(commands, t, params)
     measured = np.nan_to_num(effort).any(axis=0) | (not len(commands))
     measured = measured if torques == "auto" else np.full(len(driven), torques == "effort")
     torque = np.where(driven, np.where(measured, effort, commanded), 0.0)
@@ -71,7 +73,8 @@ def read_recording(
 
 def _play(playback: Playback) -> tuple[Array, Array]:
     """Rows of (t, q, v, effort, closed) for the complete cycles, and of (t, torque)."""
-    pipeline, samples, commands = playback.pipeline, array("d"), array("d")
+    pipeline = playback.pipeline
+    samples, commands = array("d"), array("d")
     state, effort = pipeline.controller.state, pipeline.channels.measured.effort
     parts = state.q, state.v, effort, state.closed
 
@@ -82,7 +85,9 @@ def _play(playback: Playback) -> tuple[Array, Array]:
             commands.append(playback.seconds(record[2]))
             commands.frombytes(torque.tobytes())
 
-    playback.on_recorded, width, last = note, 1 + sum(map(len, parts)), -1
+    playback.on_recorded = note
+    width = 1 + sum(map(len, parts))
+    last = -1
     for time in playback:
         if playback.cycled and time > last and not playback.feed.missing_inputs(time):
             last = time

@@ -18,7 +18,8 @@ from phyz_ros.params.schema import Params
 DURATION, STEPS = 0.1, 50
 MOST_STRETCHES = 400
 LONGEST_GAP = 0.025  # s between two samples
-_ENDS, _MIDDLES = np.array([0, DURATION]), (np.arange(STEPS) + 0.5) * DURATION / STEPS
+_ENDS = np.array([0, DURATION])
+_MIDDLES = (np.arange(STEPS) + 0.5) * DURATION / STEPS
 _SMOOTHING = 0.02  # s. States and torques get the same moving mean, so they stay consistent
 _MARGIN = 0.03  # s on either side in which the contacts must not change
 _LEAST_TRAVEL = 2e-3  # rad or m, of the joint that moves most
@@ -73,11 +74,15 @@ def cut(recording: Recording, robot: Robot, params: Params, effort: Array) -> li
             if np.abs(ends[1] - ends[0]).max(initial=0) > _LEAST_TRAVEL:
                 found.append((start, rows))
     chosen = np.linspace(0, len(found) - 1, min(len(found), MOST_STRETCHES)).round().astype(int)
-    data, contact, stretches = robot.model.createData(), feet(params), []
+    data = robot.model.createData()
+    contact = feet(params)
+    stretches = []
     for start, rows in (found[k] for k in chosen):
-        q0, middles = _smoothed(t[rows], q[rows], start + _ENDS)[0], start + _MIDDLES
+        q0 = _smoothed(t[rows], q[rows], start + _ENDS)[0]
+        middles = start + _MIDDLES
         q0[: 3 * robot.floating_base] = 0.0
-        q0, held = pin.normalize(robot.model, q0), closed[rows.start]
+        q0 = pin.normalize(robot.model, q0)
+        held = closed[rows.start]
         motions, modes = _free_motions(robot, data, contact, effort, q0, held)
         v0, v1 = _smoothed(t[rows], v[rows], start + _ENDS)
         applied = _smoothed(t[rows], torque[rows], middles, degree=0)
@@ -99,9 +104,8 @@ def _checked(recording: Recording, robot: Robot, contacts: int) -> list[Array]:
 
 def _smoothed(t: Array, values: Array, times: Array, degree: int = 1) -> Array:
     integral = make_interp_spline(t, values, degree).antiderivative()
-    return (
-        np.array(integral(times + _SMOOTHING / 2) - integral(times - _SMOOTHING / 2)) / _SMOOTHING
-    )
+    half = _SMOOTHING / 2
+    return np.array(integral(times + half) - integral(times - half)) / _SMOOTHING
 
 
 def _free_motions(

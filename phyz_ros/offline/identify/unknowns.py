@@ -74,13 +74,12 @@ def _parts(robot: Robot, params: Params, links: Sequence[str]) -> list[Part]:
         if joint == 0:
             mend = "leave it out" if links else "name the payload's with --set payload.link=LINK"
             raise InputError(f"the link {link!r} is fixed to the world: {mend}")
-        name, given = f"links.{link}", np.r_[mass, com, entries(rotational)]
+        name = f"links.{link}"
+        given = np.r_[mass, com, entries(rotational)]
         if not links:
             known = params.payload.mass or any(params.payload.com)
-            name, given = (
-                "payload",
-                np.r_[params.payload.mass, params.payload.com if known else com],
-            )
+            name = "payload"
+            given = np.r_[params.payload.mass, params.payload.com if known else com]
         parts.append(Part(name, link, joint - 1, placement.homogeneous, given, len(given)))
     return parts
 
@@ -94,8 +93,11 @@ class Unknowns:
     """
 
     def __init__(self, robot: Robot, params: Params, links: Sequence[str], effort: Array) -> None:
-        self.parts, self._inertias = _parts(robot, params, links), inertia_params(robot)
-        self._mass_spread, self.effort, joints = robot.mass / 2, effort, robot.joint_names
+        self.parts = _parts(robot, params, links)
+        self._inertias = inertia_params(robot)
+        self._mass_spread = robot.mass / 2
+        self.effort = effort
+        joints = robot.joint_names
         self.names = [f"{p.name}.{field}" for p in self.parts for field in _FIELDS[: p.size]]
         self.inertial = len(self.names)
         self.masses = np.cumsum([0, *(part.size for part in self.parts)])[:-1]
@@ -125,9 +127,8 @@ class Unknowns:
         """The bodies' parameters, with each part's given inertia swapped for its value."""
         bodies = self._inertias.astype(values.dtype)
         for part, start in zip(self.parts, self.masses, strict=True):
-            change = _pseudo_inertia(values[start : start + part.size]) - _pseudo_inertia(
-                part.given
-            )
+            own = values[start : start + part.size]
+            change = _pseudo_inertia(own) - _pseudo_inertia(part.given)
             whole = _pseudo_inertia(bodies[part.body]) + part.placement @ change @ part.placement.T
             bodies[part.body] = _parameters(whole) if whole[3, 3] else bodies[part.body]
         return bodies
@@ -143,7 +144,8 @@ class Unknowns:
         limits = np.maximum(0.2 * values, np.r_[np.zeros(self.inertial), self._spread] / 25)
         for part, k in zip(self.parts, self.masses, strict=True):
             scale = part.given[0] if part.size > 4 else self._robot_mass
-            limits[k], limits[k + 1 : k + 4] = max(0.1 * values[k], 0.005 * scale), 0.01
+            limits[k] = max(0.1 * values[k], 0.005 * scale)
+            limits[k + 1 : k + 4] = 0.01
             if part.size > 4:
                 limits[k + 4 : k + 10] = 0.1 * values[k + 4 : k + 7].mean()
         return limits[: len(self.names)]

@@ -126,6 +126,11 @@ class Draft:
         return "".join(comments + body)
 
 
+def rounded(values: Array) -> list[float]:
+    """To a tenth of a millimetre or milliradian, with no negative zero."""
+    return [round(float(value), 4) + 0.0 for value in values]
+
+
 def _words(numbers: Array) -> str:
     return " ".join(map(str, np.round(numbers, 12)))
 

@@ -1,6 +1,5 @@
 """From a URDF and the user's options to a `Draft`."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,12 +7,12 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
-from phyz_ros.arrays import Array
 from phyz_ros.errors import ModelError
 from phyz_ros.model.configured import build_robot, joint_limits, read_urdf, stance_configuration
 from phyz_ros.model.robot import Robot
-from phyz_ros.offline.init.draft import Draft
-from phyz_ros.offline.init.feet import Foot, ball_foot, flat_foot, mounting, toes, wheels
+from phyz_ros.offline.init.contacts import declare_contacts
+from phyz_ros.offline.init.draft import Draft, rounded
+from phyz_ros.offline.init.feet import Foot, ball_foot, flat_foot, toes, wheels
 from phyz_ros.offline.init.legs import AXES, Anatomy, Leg, find_legs, named_legs, why_no_legs
 from phyz_ros.offline.init.limits import mend_limits
 from phyz_ros.offline.init.options import Options
@@ -45,8 +44,7 @@ def draft_parameters(urdf: str, options: Options, overrides: Mapping[str, Any]) 
     pose_name, pose = srdf.pose(options.pose, in_legs) if srdf else ("", {})
     body = _pose_locked_joints(draft, body, legs, pose)
     feet = [_find_foot(body, leg, len(legs), options) for leg in legs]
-    _declare_contacts(draft, body, feet)
-    feet = _as_overridden(draft, body, feet)
+    feet = declare_contacts(draft, body, feet)
     spare = mend_limits(draft, body, feet, options.effort_limit)
     stance = _stand(draft, body, feet, spare, pose, options.height)
     if pose:
@@ -137,67 +135,6 @@ def _find_foot(body: Anatomy, leg: Leg, count: int, options: Options) -> Foot:
     return ball_foot(body, leg, options.foot_radius)
 
 
-def _declare_contacts(draft: Draft, body: Anatomy, feet: list[Foot]) -> None:
-    names: list[str] = []
-    entries: dict[str, Any] = {}
-    for foot in feet:
-        mount = mounting(body, foot)
-        if mount is None:
-            parent, pose = next(iter(body.frames(foot.leg.foot).items()))
-            mount = f"{parent}_phyz_sole", pin.SE3(np.eye(3), foot.centre)
-            draft.add_link(parent, mount[0], pose.inverse() * mount[1])
-            draft.warn("robot", f"the URDF is a copy with a level link, {mount[0]}, added.")
-        link, pose = mount
-        name = re.sub(r"\W+", "_", link, flags=re.ASCII).strip("_")  # it is part of a topic
-        if not name[:1].isalpha() or name in (*names, "names", "com", "base", "posture", "forces"):
-            name = f"foot_{len(names)}"
-        names.append(name)
-        values: dict[str, Any] = {"frame": link, "offset": _rounded(pose.actInv(foot.centre))}
-        if foot.size is None:
-            values = {"type": "point", **values, "radius": round(foot.radius, 4)}
-        else:
-            size = np.abs(pose.rotation[:2, :2].T) @ foot.size
-            values = {"type": "flat", **values, "size": _rounded(size)}
-        entries |= {f"contacts.{name}.{key}": value for key, value in values.items()}
-        entries[f"contacts.{name}.friction"] = 0.6
-    if feet:
-        draft.values |= {"contacts.names": names, **entries}
-        sources = " and ".join(dict.fromkeys(foot.source for foot in feet))
-        draft.comments["contacts"].append(f"They come from {sources}.")
-        draft.summary["feet"] = names
-    if len(feet) == 2 and feet[0].size is not None:
-        sideways = np.argmax(np.abs(feet[0].centre - feet[1].centre)[:2])
-        if feet[0].size[sideways] > feet[0].size[1 - sideways]:
-            draft.warn("contacts", "the soles are wider than long. If that is wrong, set --sole.")
-    if any(foot.guessed for foot in feet):
-        mend = "contacts.NAME.offset and radius" if feet[0].size is None else "--sole"
-        missing = (
-            f" (missing: {listed(sorted(body.geometry.missing))})" if body.geometry.missing else ""
-        )
-        draft.warn(
-            "contacts",
-            f"the feet have no shapes that show where they touch{missing}, so that is guessed "
-            f"from their proportions. Measure them and set {mend}.",
-        )
-
-
-def _as_overridden(draft: Draft, body: Anatomy, feet: list[Foot]) -> list[Foot]:
-    """The feet where `--set contacts.NAME.offset` and the like put them, for the stance to fit."""
-    if not (feet and any(name.startswith("contacts.") for name in draft.overrides)):
-        return feet
-    params = draft.params()
-    robot = build_robot(params)  # with any links that were added
-    moved = []
-    for foot, name in zip(feet, draft.values["contacts.names"], strict=True):
-        if name not in params.contacts:
-            raise ModelError(f"contacts.names lacks the foot {name!r}: choose the feet with --feet")
-        contact = params.contacts[name]
-        joint, placement = robot.frame(contact.frame or name, contact.offset)
-        centre = body.pose(joint).act(placement.translation)
-        moved.append(replace(foot, centre=centre, radius=contact.radius))
-    return moved
-
-
 def _stand(
     draft: Draft,
     body: Anatomy,
@@ -217,7 +154,7 @@ def _stand(
         start[k] = _within(start[k], robot.lower_limit[k], robot.upper_limit[k])
     start[[robot.joint_index(name) for name in toes(body, feet)]] = 0.0
     held = np.array([f"joints.{name}.stance" in draft.overrides for name in robot.joint_names])
-    for k in np.flatnonzero(held):  # the other joints make way for these
+    for k in np.flatnonzero(held).tolist():  # the other joints make way for these
         name = robot.joint_names[k]
         start[k] = params.joints[name].stance
         if not limits.lower[k] <= start[k] <= limits.upper[k]:
@@ -234,7 +171,7 @@ def _stand(
         q = robot.configuration(positions := np.clip(start, *inner_bounds(limits)))
         gravity = pin.computeGeneralizedGravity(robot.model, robot.model.createData(), q)
         stance = Stance(positions, 0.0, np.array(gravity))
-    for name, position in zip(robot.joint_names, _rounded(stance.positions), strict=True):
+    for name, position in zip(robot.joint_names, rounded(stance.positions), strict=True):
         if position:
             draft.values[f"joints.{name}.stance"] = position
     load = np.abs(stance.torque) / np.where(limits.actuated, limits.effort, np.inf)
@@ -310,7 +247,3 @@ def _add_tasks(draft: Draft, body: Anatomy, stance: Stance) -> None:
 def _within(position: float, lower: float, upper: float) -> float:
     """The nearest position in a range. One whose ends are swapped says nothing."""
     return float(np.clip(position, lower, upper)) if lower <= upper else position
-
-
-def _rounded(values: Array) -> list[float]:
-    return [round(float(value), 4) + 0.0 for value in values]

@@ -58,7 +58,8 @@ def find_stance(
     Otherwise the knees are bent as far as the torque limits comfortably allow.
     """
     robot, bounds = body.robot, inner_bounds(limits)
-    start, radii = np.clip(start, *bounds), np.array([foot.radius for foot in feet])
+    start = np.clip(start, *bounds)
+    radii = np.array([foot.radius for foot in feet])
     if posed:
         poses = world_poses(robot, robot.configuration(start), _mounts(body, feet))
         places = np.array([pose.translation for pose in poses])
@@ -123,7 +124,8 @@ def _find_knee(body: Anatomy, foot: Foot, limits: JointLimits, middle: Array, co
     parallel = [j for j in joints if j < knee and abs(body.axis(j) @ axis) > 0.9]
     hip = body.origin(parallel[0]) if parallel else top
     thigh, shank = -across(knee, hip), across(knee, end)
-    index, lengths = knee - 2, (float(np.linalg.norm(thigh)), float(np.linalg.norm(shank)))
+    index = knee - 2
+    lengths = (float(np.linalg.norm(thigh)), float(np.linalg.norm(shank)))
     if min(lengths) < 1e-3:
         raise ModelError(
             f"the leg of {body.model.names[foot.leg.foot]!r} has no knee: give a stance with --srdf"
@@ -142,7 +144,9 @@ def _bent(
     start: Array, places: Array, radii: Array, knees: list[_Knee], extension: float
 ) -> tuple[Array, Array, float]:
     """A first guess at the joints, each foot's place under its hip, and the base's height."""
-    seed, under, heights = start.copy(), places.copy(), []
+    seed = start.copy()
+    under = places.copy()
+    heights = []
     for knee, place, radius in zip(knees, under, radii, strict=True):
         span = extension * (knee.thigh + knee.shank)
         cosine = (span**2 - knee.thigh**2 - knee.shank**2) / (2 * knee.thigh * knee.shank)
@@ -171,7 +175,8 @@ def _balance(
     robot, mounts = body.robot, _mounts(body, feet)
     sizes = [3 if foot.size is None else 6 for foot in feet]
     places = np.c_[places[:, :2], [foot.radius - height for foot in feet]]
-    q, error = robot.configuration(seed), np.inf
+    q = robot.configuration(seed)
+    error = np.inf
     for _ in range(12):
         poses = [pin.SE3(np.eye(3), place) for place in places]
         q, error = reach(robot, q, list(zip(mounts, poses, sizes, strict=True)), bounds)

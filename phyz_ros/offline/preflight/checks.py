@@ -31,7 +31,8 @@ class Preflight:
 
 def preflight(source: Source, overrides: Mapping[str, Any] | None = None) -> Preflight:
     """Check parameter files and the robot that they describe. A defect is a row, not an error."""
-    report, check = Preflight(), "parameters"
+    report = Preflight()
+    check = "parameters"
     try:
         report.params = params = load_params(source, overrides)
         report.findings += _review_parameters(params, source, overrides or {})

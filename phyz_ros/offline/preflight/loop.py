@@ -28,11 +28,14 @@ def review_loop(robot: Robot, params: Params, figures: dict[str, float]) -> Iter
     detail = f"W and the step Jacobians are within {largest:.1e} of Pinocchio's"
     yield Finding("cross-check", "ok", detail)
 
-    q, period = stance_configuration(robot, params), 1 / params.rate
+    q = stance_configuration(robot, params)
+    period = 1 / params.rate
     speeds = np.random.default_rng(0).normal(0, 0.01, (_CYCLES, robot.nv))
     controller.update(0.0, q, np.zeros(robot.nv))
     controller.prepare()
-    times, unsolved, deadline = [], [], perf_counter() + _SECONDS
+    times = []
+    unsolved = []
+    deadline = perf_counter() + _SECONDS
     for cycle, v in enumerate(speeds, start=1):
         start = perf_counter()
         command = controller.update(cycle * period, q, v)
@@ -50,8 +53,7 @@ def review_loop(robot: Robot, params: Params, figures: dict[str, float]) -> Iter
     detail = (
         f"{1e6 * median:.0f} us, and {1e6 * slow:.0f} at p99, of a {1e6 * period:.0f} us period"
     )
-    status: Status = (
-        "fail" if median > period else "warn" if max(2 * median, slow) > period else "ok"
-    )
+    tight = max(2 * median, slow) > period
+    status: Status = "fail" if median > period else "warn" if tight else "ok"
     mend = "" if status == "ok" else ": lower `rate`, lock joints, or free a core"
     yield Finding("cycle time", status, detail + mend)

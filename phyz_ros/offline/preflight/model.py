@@ -37,7 +37,9 @@ def _or_ok(check: str, warnings: Iterator[str], otherwise: str) -> list[Finding]
 
 def _size(robot: Robot) -> float:
     """The longest path from the root to a joint or a centre of mass, m."""
-    model, paths, longest = robot.model, [0.0], 0.0
+    model = robot.model
+    paths = [0.0]
+    longest = 0.0
     for joint in range(1, model.njoints):
         parent = model.parents[joint]
         step = np.linalg.norm(model.jointPlacements[joint].translation) if parent else 0.0

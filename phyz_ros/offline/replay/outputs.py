@@ -39,7 +39,8 @@ class ResultBag:
         self._bag = BagWriter(path, topics)
 
     def add(self, block: Block) -> None:
-        times, table = block.times, {self._commands: block.commands}
+        times = block.times
+        table = {self._commands: block.commands}
         if block.controlling:
             # After the positions come the lengths of two empty arrays.
             table[_SOLVER_TOPIC] = _stamped(self._solver, times, block.columns["solver"], 8)
@@ -78,7 +79,8 @@ class CycleTable:
         rows = np.hstack([seconds, *(block.columns[group] for group in self._groups)])
         text = "".join([",".join(map(repr, row)) + "\r\n" for row in rows.tolist()])
         with writing(self._path), open(self._path, "ab", buffering=0) as file:
-            whole, data = file.tell(), memoryview(text.replace("nan", "").encode())
+            whole = file.tell()
+            data = memoryview(text.replace("nan", "").encode())
             try:
                 while data:
                     data = data[file.write(data) :]

@@ -49,23 +49,25 @@ def replay(
         params = change(params, {"safety.crosscheck_period": 1e-12})
     with Bag(bag) as opened:
         playback = Playback(opened, params, options.selection, options.keep_going)
-        began, files, failure = time.perf_counter(), list[ResultBag | CycleTable](), ""
+        playback.on_progress = progress
+        began = time.perf_counter()
+        stack = ExitStack()
+        files: list[ResultBag | CycleTable] = []
 
         def sink(block: Block) -> None:
             digest.add(block)
             if folder and not files:
-                path = folder / "bag"
-                files.append(stack.enter_context(closing(ResultBag(path, playback, matrices))))
+                result = ResultBag(folder / "bag", playback, options.matrices)
+                files.append(stack.enter_context(closing(result)))
                 if options.csv:
                     files.append(CycleTable(folder / "cycles.csv", playback, trace.names))
             for file in files:
                 file.add(block)
 
-        matrices, playback.on_progress = options.matrices, progress
-        trace = Trace(playback, sink, matrices)
+        trace = Trace(playback, sink, options.matrices)
         digest = Digest(playback, trace.names, options.points)
         try:
-            with ExitStack() as stack:
+            with stack:
                 failure = _play(playback, trace)
         except PhyzError as error:
             failure = str(error)
@@ -80,7 +82,8 @@ def replay(
 
 
 def _play(playback: Playback, trace: Trace) -> str:
-    add, failure = trace.add, ""
+    add = trace.add
+    failure = ""
     try:
         for now in playback:
             if playback.command:

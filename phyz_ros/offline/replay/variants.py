@@ -44,9 +44,8 @@ def variants(
     found = []
     for source in sources:
         layers = [source] if Path(source).exists() else source.split("+")
-        if "robot.urdf" not in load_settings([*layers, *overlays], overrides) | dict.fromkeys(
-            names
-        ):
+        settings = load_settings([*layers, *overlays], overrides)
+        if "robot.urdf" not in (*settings, *names):
             raise ParameterError(
                 f"{source} has no robot.urdf. If it is an overlay, write --overlay {source} "
                 f"or --params BASE+{source}: several --params are compared, not layered"
