@@ -75,6 +75,6 @@
         friction: 0.6
     tasks:
       com: {type: com, weight: 1.0, kp: 50.0}
-      base: {type: frame, position_axes: "", weight: 0.1, kp: 100.0}
+      base: {type: frame, position_axes: "", weight: 0.1, kp: 100.0, give_way: 0.002}
       posture: {type: posture, weight: 1.0e-4, kp: 50.0}
       forces: {type: force_regularization, weight: 1.0e-3}

@@ -42,7 +42,7 @@ class DenseQp:
         self.model, self.data, self.q0 = robot.model, robot.model.createData(), q0
         self.start = robot.model.createData()
         pin.centerOfMass(self.model, self.start, q0)
-        self.references = {}
+        self.references, self.peril = {}, 0.0
 
     def frame(self, name, offset):
         """Pose, Jacobian, velocity, and classical and spatial drift."""
@@ -162,8 +162,9 @@ class DenseQp:
         e = [np.zeros(2 * len(S))]
         for name, task in params.tasks.items():
             on_a, on_f, wanted = self.task(name, task, q, v, forces)
-            E.append(task.weight**0.5 * (on_a @ a if np.ndim(on_a) else on_f @ f))
-            e.append(task.weight**0.5 * wanted)
+            scale = (task.weight * getattr(task, "give_way", 1.0) ** self.peril) ** 0.5
+            E.append(scale * (on_a @ a if np.ndim(on_a) else on_f @ f))
+            e.append(scale * wanted)
         x = self.least_squares(np.vstack(E), np.concatenate(e), equal, hard)
         if x is None:
             return None

@@ -17,6 +17,7 @@ from phyz_ros.control.signals import STATUSES, Solution, State, take_state
 from phyz_ros.control.solver import Solver, solve
 from phyz_ros.control.stance import Stance
 from phyz_ros.control.tasks import TASKS
+from phyz_ros.control.tasks.com import ComTask
 from phyz_ros.control.tasks.frame import swing_task
 from phyz_ros.control.tasks.task import Task
 from phyz_ros.dynamics.stepping import StepWork
@@ -77,9 +78,9 @@ class Controller:
 
         self._take_state = bind(take_state, self.state)
         self._reduce = bind(reduce, self.problem)
-        self._add_tasks = [
-            call for task in self.tasks.values() for call in task.steps(self.problem)
-        ]
+        # A centre-of-mass task goes first: it judges the peril to which others give way.
+        ordered = sorted(self.tasks.values(), key=lambda task: not isinstance(task, ComTask))
+        self._add_tasks = [call for task in ordered for call in task.steps(self.problem)]
         self._solve = bind(solve, self.solver)
         self._observe = partial(bind(observe, self.compensation), stance.load)
         self.retune(params, checked=True)
@@ -119,7 +120,7 @@ class Controller:
         self.compensation.reset()
         self.problem.started = self._unprepared = False
         self.state.closed[:], self._failures = 1.0, 0
-        self.problem.stance.normal_force[:] = 0.0
+        self.problem.stance.normal_force[:] = self.problem.peril = 0.0
         self.solution.clear()
 
     def set_reference(self, name: str, reference: Jet) -> None:

@@ -64,6 +64,8 @@ class Problem(Struct):
     lead: float  # how far ahead references are read
     time: float
     started: bool
+    peril: float  # 0 to 1: how far frame tasks give way to a push
+    can_step: bool  # a gait meets pushes, and a trunk that swung would hide them from it
 
     count: int  # of the torques
     actuated: Indices  # their slots

@@ -36,6 +36,7 @@ class Stance(Struct):
     half_size: Matrix
 
     closed: Vector  # as last told
+    unchanged_for: float  # s
     load: Vector  # 0 open to 1 fully loaded. In between, the normal force is bounded
     unloading: Vector  # the load at which the ramp down began
     normal_force: Vector  # in the last solution
@@ -80,7 +81,10 @@ def ramp(stance: Stance, closed: Vector, elapsed: float) -> None:
     A contact that opens is held until it is unloaded, starting from the force that it carried.
     """
     share = 1.0 if elapsed >= stance.ramp_time else elapsed / stance.ramp_time
+    stance.unchanged_for += elapsed
     for e in range(len(closed)):
+        if closed[e] != stance.closed[e] and elapsed < np.inf:
+            stance.unchanged_for = 0.0
         load = stance.load[e]
         if closed[e]:
             load = min(load + share, 1.0)

@@ -83,6 +83,7 @@ class Motion:
             reference.tune(params)
         if self.gait:
             self.gait.tune(params)
+            self._controller.problem.can_step = self.gait.recovery
 
     def reset(self) -> None:
         """Forget every command, trajectory and plan, and stop at once."""

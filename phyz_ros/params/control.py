@@ -45,6 +45,9 @@ class FrameParams(MotionParams):
     position_axes: str = structural("xyz", "World axes of position, or ''.", pattern=_AXES)
     orientation_axes: str = structural("xyz", "World axes of rotation, or ''.", pattern=_AXES)
     max_step: float = tunable(0.1, _MAX_STEP, gt=0)
+    give_way: float = tunable(
+        1.0, "Factor on the weight while a push would topple a robot that cannot step.", gt=0, le=1
+    )
 
 
 class PostureParams(MotionParams):

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from phyz_ros.compiled import Indices, Rows, Struct, Vector, inline, kernel, zeros
-from phyz_ros.estimation.estimate import resolve
 from phyz_ros.params.schema import Params
 from phyz_ros.runtime.channels import (
     GOOD,
@@ -17,7 +16,7 @@ from phyz_ros.runtime.channels import (
     hear,
     plausible,
 )
-from phyz_ros.spatial import dot3, set_axes, vector_at
+from phyz_ros.spatial import dot3, resolve, set_axes, vector_at
 
 _GRAVITY = 9.81
 

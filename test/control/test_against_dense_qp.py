@@ -95,6 +95,7 @@ def test_every_kind_of_task_on_a_slope_with_a_passive_joint(ideal, closed):
             dense.references[name] = random.normal(0, 100 if name == "press" else 0.3, (3, size))
             robot.controller.set_reference(name, Jet(dense.references[name]))
         command = robot.update()
+        dense.peril = robot.controller.problem.peril
         assert command.ok
         assert command.torque[robot.robot.joint_index("right_wrist_pitch_joint")] == 0
         np.testing.assert_allclose(command.torque, dense.solve(robot.q, robot.v, closed), atol=1e-3)
@@ -109,7 +110,9 @@ def test_unrelated_states_and_contact_sets_in_turn(ideal, name):
         robot.q = home
         robot.disturb(0.1, 0.7, seed)
         closed = random.random(len(robot.params.contacts)) < 0.7
-        command, exact = robot.update(closed), dense.solve(robot.q, robot.v, closed)
+        command = robot.update(closed)
+        dense.peril = robot.controller.problem.peril
+        exact = dense.solve(robot.q, robot.v, closed)
         assert command.ok == (exact is not None), (seed, command.status)
         if command.ok:
             assert np.abs((command.torque - exact) / robot.effort).max() < 1e-4

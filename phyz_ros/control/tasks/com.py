@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from phyz_ros.compiled import bind, lanes, row
 from phyz_ros.control.problem import Problem, add_spatial_rows
+from phyz_ros.control.tasks.peril import judge_peril
 from phyz_ros.control.tasks.task import Goal, Task, axis_mask, feedback, tempered, wanted
 from phyz_ros.model.robot import Robot
 from phyz_ros.params.control import ComParams
@@ -17,7 +18,9 @@ def _com_task(problem: Problem, goal: Goal) -> None:
     if not (goal.holding or goal.stop):
         goal.reference[0, lanes(0)], goal.holding = com, True
     goal.error[0] = (wanted(goal, problem.lead, 0, 0) - com) * goal.axes[0]
-    acceleration = feedback(goal, problem.lead, 0, tempered(goal, com), problem.centre[1] / mass)
+    velocity = problem.centre[1] / mass
+    judge_peril(problem, (velocity - wanted(goal, problem.lead, 1, 0)) * goal.axes[0])
+    acceleration = feedback(goal, problem.lead, 0, tempered(goal, com), velocity)
     rate = acceleration * mass - problem.centre[2]
     add_spatial_rows(problem, problem.momentum_map, rate, goal.axes[0] * (goal.scale / mass))
 

@@ -53,7 +53,8 @@ def _frame_task(problem: Problem, goal: Goal, frame: Frame) -> None:
         problem.task_map[link, lanes(0)] = motion_at(tree.axis[link], point)
         link = tree.parent[link]
     acceleration = feedback(goal, problem.lead, 0, tempered(goal, tree.origin[0] + point), velocity)
-    add_spatial_rows(problem, problem.task_map, acceleration - drift, goal.axes[0] * goal.scale)
+    scale = goal.scale * goal.give_way ** (0.5 * problem.peril) if problem.peril else goal.scale
+    add_spatial_rows(problem, problem.task_map, acceleration - drift, goal.axes[0] * scale)
 
 
 class FrameTask(Task):

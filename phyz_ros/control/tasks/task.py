@@ -38,6 +38,7 @@ class Goal(Struct):
     lagged: Vector  # that acceleration, a little while ago
     holding: bool  # the other entries have been filled with what was measured
     scale: float  # the root of the weight
+    give_way: float  # the factor on the weight in full peril
     kp: float
     kd: float
     axes: Rows  # 1 in each lane of a spatial task that counts
@@ -145,6 +146,7 @@ class Task(ABC):
         self.params, self.goal.scale = params, params.weight**0.5
         self.goal.kp, self.goal.kd = getattr(params, "kp", 0.0), getattr(params, "damping", 0.0)
         self.goal.max_step = getattr(params, "max_step", np.inf)
+        self.goal.give_way = getattr(params, "give_way", 1.0)
 
     def set_reference(self, jet: Jet) -> None:
         """Follow `jet`. Derivatives that it lacks are zero."""

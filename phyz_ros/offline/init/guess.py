@@ -240,6 +240,8 @@ def _add_tasks(draft: Draft, body: Anatomy, stance: Stance) -> None:
     stiffness = 50 * max(1.0, 0.3 / height)
     task("com", "com", 1.0, kp=stiffness)
     task("base", "frame", 0.1 * min(1.0, height / 0.3) ** 2, kp=2 * stiffness, position_axes="")
+    if len(draft.params().contacts) == 2:  # a quadruped's trunk is too low for its swing to help
+        draft.values["tasks.base.give_way"] = 0.002
     task("posture", "posture", 1e-4 * min(1.0, height / 0.3) ** 2, kp=50.0)
     task("forces", "force_regularization", 1e-3)
 
