@@ -230,20 +230,22 @@ class Point(NamedTuple):
     time: int
 
 
-def decode_trajectory(data: bytes, multi_dof: bool) -> tuple[int, tuple[str, ...], list[Point]]:
-    """trajectory_msgs/JointTrajectory or MultiDOFJointTrajectory to (stamp, names, points)."""
+def decode_trajectory(
+    data: bytes, multi_dof: bool
+) -> tuple[int, tuple[str, ...], list[int], list[Array | None]]:
+    """trajectory_msgs/JointTrajectory or MultiDOFJointTrajectory to (stamp, names, times, tables).
+
+    The tables are positions, velocities and accelerations, one row a point, or None where some
+    point has none.
+    """
     reader = Reader(data)
-    stamp, names, count, points = reader.header(), reader.strings(), reader.count(), []
+    stamp, names, count = reader.header(), reader.strings(), reader.count()
     if count > MAX_POINTS:
         raise MessageError(f"a trajectory may have {MAX_POINTS} points, not {count}")
-    for _ in range(count):
-        position, velocity, acceleration = map(reader.sequence, _widths(multi_dof))
-        if not multi_dof:
-            reader.sequence()  # effort
-        points.append(Point(position, velocity, acceleration, reader.time()))
-    if any(len(point.position) == 0 for point in points):
-        raise MessageError("a point of the trajectory has no position")
-    return stamp, names, points
+    effort = () if multi_dof else (1,)
+    fields, times = reader.timed_sequences(count, _widths(multi_dof) + effort)
+    tables = map(reader.table, ("positions", "velocities", "accelerations"), fields)
+    return stamp, names, times, list(tables)
 
 
 def encode_trajectory(

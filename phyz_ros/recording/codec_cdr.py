@@ -77,6 +77,41 @@ class Reader:
         """A sequence whose items are `width` doubles each, flat."""
         return self.doubles(width * self.count())
 
+    def timed_sequences(
+        self, items: int, widths: Sequence[int]
+    ) -> tuple[list[list[bytes]], list[int]]:
+        """Items that are a sequence of each width and then a time: the bytes of each, by field.
+
+        A planner sends hundreds between two cycles, so this loop calls no method.
+        """
+        data, at = self.data, self.at + -self.at % 4
+        read_count, read_time = _COUNTS[self.order], _TIMES[self.order]
+        fields: list[tuple[int, list[bytes]]] = [(8 * width, []) for width in widths]
+        times = []
+        try:
+            for _ in range(items):
+                for item_size, rows in fields:
+                    size = item_size * read_count(data, at)[0]
+                    start = at + 4 + at % 8 if size else at + 4
+                    at = start + size
+                    rows.append(data[start:at])
+                seconds, rest = read_time(data, at)
+                times.append(seconds * NANOSECONDS + rest)
+                at += 8
+        except struct.error:
+            raise MessageError(f"cut short: {len(data)} bytes of more than {at}") from None
+        self.at = at
+        return [rows for _, rows in fields], times
+
+    def table(self, name: str, rows: list[bytes]) -> Array | None:
+        """One of those fields as a read-only matrix, or None if any row is empty."""
+        sizes = set(map(len, rows))
+        if not sizes or 0 in sizes:
+            return None
+        if len(sizes) > 1:
+            raise MessageError(f"its {name} differ in length from point to point")
+        return np.ndarray((len(rows), sizes.pop() // 8), self.order + "f8", b"".join(rows))
+
 
 class Writer:
     """Builds one little-endian message, field by field."""

@@ -30,24 +30,21 @@ def decode_trajectory(data: bytes, now: int, multi_dof: bool) -> Trajectory | No
 
     It starts at its stamp or, if that is zero, `now`. A derivative counts if every point has it.
     """
-    stamp, names, points = codec.decode_trajectory(data, multi_dof)
-    if not points:
+    stamp, names, times, tables = codec.decode_trajectory(data, multi_dof)
+    if not times:
         return None
     start = stamp - now if stamp else 0
     if abs(start) > _MAX_SKEW * NANOSECONDS:
         raise MessageError(
             f"its stamp is {start / NANOSECONDS:+.1f} s from the controller's clock: 0 means now"
         )
-    positions, velocities, accelerations, times = zip(*points, strict=True)
-    if multi_dof and any(len(position) != 7 for position in positions):
+    positions, velocities, accelerations = tables
+    if positions is None:
+        raise MessageError("a point of the trajectory has no position")
+    if multi_dof and positions.shape[1] != 7:
         raise MessageError("a point must have one transform")
-    return Trajectory(
-        [(start + time) / NANOSECONDS for time in times],
-        positions,
-        velocities if all(map(len, velocities)) else None,
-        accelerations if all(map(len, accelerations)) else None,
-        () if multi_dof else names,
-    )
+    seconds = [(start + time) / NANOSECONDS for time in times]
+    return Trajectory(seconds, positions, velocities, accelerations, () if multi_dof else names)
 
 
 def encode_pose_trajectory(stamp: int, name: str, jet: Jet | None) -> bytes:

@@ -162,9 +162,10 @@ def test_a_matrix_is_row_major_with_a_labelled_layout(encode):
 
 @either_order
 def test_trajectories(encode):
-    stamp, names, points = codec.decode_trajectory(encode(path()), multi_dof=False)
-    assert (stamp, names, len(points), points[1].time) == (STAMP, ("a", "b"), 2, 5)
-    assert [list(part) for part in points[1][:3]] == [[1, 2], [], [3, 4]]
+    stamp, names, times, tables = codec.decode_trajectory(encode(path()), multi_dof=False)
+    assert (stamp, names, times) == (STAMP, ("a", "b"), [5, 5])
+    np.testing.assert_equal(tables, [[[1, 2]] * 2, None, [[3, 4]] * 2])
+    points = [codec.Point(tables[0][0], np.empty(0), tables[2][0], 5)] * 2
     assert from_bytes(codec.encode_trajectory(stamp, names, points, False), type(path())) == path()
 
     pose = codec.Point(np.arange(7.0), np.arange(7.0, 13), np.empty(0), 9)
@@ -173,7 +174,28 @@ def test_trajectories(encode):
     (point,) = message.points
     assert (point.transforms[0].rotation.w, point.velocities[0].angular.z) == (6, 12)
     assert (point.accelerations, point.time_from_start.nanosec) == ([], 9)
-    np.testing.assert_equal(codec.decode_trajectory(encode(message), multi_dof=True)[2], [pose])
+    found = codec.decode_trajectory(encode(message), multi_dof=True)
+    np.testing.assert_equal(found[2:], ([9], [[pose.position], [pose.velocity], None]))
+
+
+@either_order
+@pytest.mark.parametrize("name", ["a", "ab", "abcd", "abcdefg"])
+def test_trajectory_points_may_differ_in_what_they_leave_out(encode, name):
+    random = np.random.default_rng(0)
+    values, points = random.normal(size=(30, 1)), []
+    for k, value in enumerate(values.tolist()):
+        extras = [key for key in ("velocities", "effort") if random.random() < 0.5]
+        fields = dict.fromkeys(["positions", "accelerations", *extras], value)
+        points.append(trajectory.JointTrajectoryPoint(**fields))
+        points[-1].time_from_start.sec = k
+    message = trajectory.JointTrajectory(joint_names=[name], points=points)
+    _, _, times, tables = codec.decode_trajectory(encode(message), multi_dof=False)
+    assert times == [k * 10**9 for k in range(30)]
+    np.testing.assert_equal(tables, [values, None, values])
+
+    points[7].positions = [1.0, 2.0]
+    with pytest.raises(MessageError, match="differ"):
+        codec.decode_trajectory(encode(message), multi_dof=False)
 
 
 DECODERS = [
