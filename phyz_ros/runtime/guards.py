@@ -85,6 +85,8 @@ class Guards(Struct):
             if trip == OVERSPEED:
                 return f"{joint} is too fast, at {value:.3g} (safety.overspeed)"
             return f"{joint} is past its limit, at {value:.3g} (safety.overtravel)"
+        if trip == TILT and math.isnan(value):
+            return "the estimate of the base's orientation is not a number"
         if trip == SLIP:
             return (
                 f"contact {self._contacts[self.subject]!r} is closed but moved {100 * value:.0f} "

@@ -49,8 +49,14 @@ def tilt(rig):
     ).coeffs()
 
 
+def lose_the_estimate(rig):
+    q = rig.pipeline.controller.state.q
+    rig.pipeline.estimator.steps = [lambda: q.fill(np.nan)]
+
+
 SPOILERS = {
     "tilted": tilt,
+    "orientation is not a number": lose_the_estimate,
     "'FL_thigh_joint' is too fast": lambda rig: rig.velocity.put(1, 45.0),
     "'FL_calf_joint' is past its limit": lambda rig: rig.position.put(2, -3.0),
     "'FL_foot' is closed but moved": lambda rig: rig.velocity.put(1, 4.0),
