@@ -67,8 +67,8 @@ def _neighbours(
     model: pin.Model, q: Array, v: Array, tau: Array, eps: float
 ) -> tuple[tuple[Array, Array, Array], Array]:
     """A batch that moves each coordinate in turn back, then forth; and by how much."""
-    if not finite_array("eps", eps, ()) > 0:
-        raise InputError(f"eps must be above zero, and is {eps}")
+    if not finite_array("eps", eps, ()) >= 1e-12:
+        raise InputError(f"eps must be at least 1e-12, or rounding swamps it, and is {eps}")
     n = len(v)
     sizes = eps * np.maximum(np.abs(np.concatenate([np.zeros(n), v, tau])), 1.0)
     moves, own = np.zeros((6 * n, 3 * n)), np.arange(3 * n)

@@ -6,7 +6,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from phyz_ros.arrays import Array, finite_array
+from phyz_ros.arrays import Array, finite_array, real_array
 from phyz_ros.errors import InputError, ModelError, unknown
 from phyz_ros.model.defects import require_dynamics
 from phyz_ros.model.urdf import Urdf
@@ -26,6 +26,8 @@ class Robot:
         self, model: pin.Model, armature: ArrayLike | None = None, urdf: Urdf | None = None
     ) -> None:
         """Wrap a copy of a Pinocchio model. `armature` is one number, or one for each joint."""
+        if not isinstance(model, pin.Model):
+            raise InputError("Robot takes a Pinocchio model: for a file, call Robot.from_urdf")
         self.model = model = model.copy()
         self.urdf = urdf
         self.locked_joints = dict(urdf.locked) if urdf else {}
@@ -89,9 +91,8 @@ class Robot:
         if not named:
             raise ModelError(unknown("frame", name, (frame.name for frame in self.model.frames)))
         frame = max(named, key=lambda frame: frame.type == pin.FrameType.BODY)
-        return frame.parentJoint, frame.placement * pin.SE3(
-            np.eye(3), np.array(offset, dtype=float)
-        )
+        shift = pin.SE3(np.eye(3), finite_array("offset", offset, (3,)))
+        return frame.parentJoint, frame.placement * shift
 
     def joint_index(self, name: str) -> int:
         """The position of a joint in `joint_names`."""
@@ -118,11 +119,14 @@ class Robot:
         q = np.zeros(self.nq)
         if self.floating_base:
             q[:7] = finite_array("base", base, (7,))
+            if not q[3:7].any():
+                raise InputError("the base's quaternion is zero: no rotation is (0, 0, 0, 1)")
         q[self.q_index] = np.where(self.continuous, np.cos(positions), positions)
         q[self.q_index[self.continuous] + 1] = np.sin(positions[self.continuous])
         return q
 
-    def positions(self, q: Array) -> Array:
+    def positions(self, q: ArrayLike) -> Array:
         """One position a joint, from `q`. A continuous joint's is between -pi and pi."""
+        q = real_array("q", q, (self.nq,))
         first, second = q[self.q_index], q[self.q_index + self.continuous]
         return np.where(self.continuous, np.arctan2(second, first), first)
