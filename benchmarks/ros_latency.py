@@ -3,27 +3,37 @@
     python benchmarks/ros_latency.py [PRESET] [--cycles 60000] [--rate 1000] [--priority 40]
 
 The stock node has typed subscriptions to the joint states and the odometry, an empty callback and
-the default executor. The controller also reads contact states, and its watchdog runs.
+the default executor. The controller also reads contact states, and its watchdog runs. The bare
+node is the controller's transport alone: it takes every message, decodes none and answers at once.
 """
 
 import argparse
+import contextlib
 import gc
 import json
 import subprocess
 import sys
+from collections import defaultdict
 
 import numpy as np
 import rclpy
 from nav_msgs.msg import Odometry
+from rclpy.executors import ExternalShutdownException
 from rclpy.qos import qos_profile_sensor_data
 from ros_rig import Nodes, StillRobot
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from phyz_ros.recording.codec import ArrayEncoder
+from phyz_ros.recording.topics import ARRAY, JOINT_STATE, ODOMETRY
+from phyz_ros.ros.process import IDLE_WAIT, plain_node, run
+from phyz_ros.ros.processes import end_nodes
 from phyz_ros.ros.realtime import enter_real_time
+from phyz_ros.ros.wire import LATEST, QUEUED, Inbox, Outlet
 
 # A stall is to be counted as a late cycle, and not to end the run.
 NO_TRIPS = {"watchdog.timeout": 1.0, "inputs.joint_timeout": 1.0, "inputs.timeout": 1.0}
+TURN = 5000  # cycles
 
 
 def stock_node(joints, priority):
@@ -37,7 +47,28 @@ def stock_node(joints, priority):
     )
     enter_real_time(priority, [], lock_memory=False)
     gc.enable()  # its executor makes cycles of garbage for every message
-    rclpy.spin(node)
+    with contextlib.suppress(ExternalShutdownException):
+        rclpy.spin(node)
+
+
+def bare_node(joints, priority):
+    def answer(stop):
+        node, command = plain_node("bare"), ArrayEncoder([joints])(np.zeros(joints))
+        inbox, outlet = Inbox(node), Outlet(node, "effort_controller/commands", ARRAY)
+        inbox.add("odom", ODOMETRY, LATEST, False)
+        inbox.add("contact_states", JOINT_STATE, LATEST, False)
+        inbox.add("joint_states", JOINT_STATE, QUEUED, True)
+        enter_real_time(priority, [], lock_memory=False)
+        while not stop.asked:
+            for triggers, _, _ in inbox.take(IDLE_WAIT):
+                if triggers:
+                    outlet.send(command)
+        return 0
+
+    run("bare", answer)
+
+
+YARDSTICKS = {"stock": stock_node, "bare": bare_node}
 
 
 def measure(robot, process, cycles):
@@ -47,8 +78,30 @@ def measure(robot, process, cycles):
     for cycle in range(cycles):
         sent, commands = robot.step(patience=0.1)
         latencies[cycle] = 1e6 * (commands[0][0] - sent) if commands else 1e5
+    return latencies
+
+
+def take_turns(nodes, robot, cycles, priority):
+    """Each node's latencies over one turn. Short turns share out the machine's slow spells."""
+    for name in YARDSTICKS:
+        options = ["--be", name, str(len(robot.commands.names)), f"--priority={priority}"]
+        with subprocess.Popen([sys.executable, __file__, *options]) as process:
+            try:
+                yield name, measure(robot, process, cycles)
+            finally:
+                process.terminate()
+        robot.run(0.5)
+    ours = [nodes.start("watchdog"), nodes.start("controller")]
+    yield "phyz", measure(robot, ours[-1], cycles)
+    if robot.state != "active":
+        raise SystemExit(f"the controller did not stay active: {robot.state}")
+    end_nodes(reversed(ours))
+    robot.run(0.5)
+
+
+def summary(latencies, period):
     p50, p99, p999 = np.percentile(latencies, [50, 99, 99.9])
-    late = float(np.mean(latencies > 1e6 * robot.period))
+    late = float(np.mean(np.greater(latencies, 1e6 * period)))
     return {"p50_us": p50, "p99_us": p99, "p99.9_us": p999, "percent_over_period": 100 * late}
 
 
@@ -58,29 +111,23 @@ def main():
     parser.add_argument("--cycles", type=int, default=60_000)
     parser.add_argument("--rate", type=float, default=1000.0)
     parser.add_argument("--priority", type=int, default=40, help="SCHED_FIFO, or 0 for none")
-    parser.add_argument("--stock-joints", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--be", nargs=2, help=argparse.SUPPRESS)
     given = parser.parse_args()
-    if given.stock_joints:
-        return stock_node(given.stock_joints, given.priority)
+    if given.be:
+        return YARDSTICKS[given.be[0]](int(given.be[1]), given.priority)
     overrides = {"rate": given.rate, "realtime.priority": given.priority, **NO_TRIPS}
     with Nodes(given.preset, overrides) as nodes:
-        robot = StillRobot(nodes.params)
-        options = [f"--stock-joints={len(robot.commands.names)}", f"--priority={given.priority}"]
-        with subprocess.Popen([sys.executable, __file__, *options]) as process:
-            try:
-                stock = measure(robot, process, given.cycles)
-            finally:
-                process.kill()
-        robot.run(0.5)
-        nodes.start("watchdog")
-        ours = measure(robot, nodes.start("controller"), given.cycles)
-        if robot.state != "active":
-            raise SystemExit(f"the controller did not stay active: {robot.state}")
+        robot, latencies = StillRobot(nodes.params), defaultdict(list)
+        for done in range(0, given.cycles, TURN):
+            cycles = min(TURN, given.cycles - done)
+            for name, measured in take_turns(nodes, robot, cycles, given.priority):
+                latencies[name].extend(measured)
+    rows = {name: summary(measured, robot.period) for name, measured in latencies.items()}
     fifo = bool(given.priority) and not robot.refused
-    for name, figures in (("stock rclpy", stock), ("phyz_controller", ours)):
-        print(f"{name:16}", *(f"{key} {value:7.2f}" for key, value in figures.items()), sep="  ")
-    ratio = ours["p50_us"] / stock["p50_us"]
-    print(json.dumps({"p50_ratio": ratio, "sched_fifo": fifo, "stock": stock, "phyz": ours}))
+    for name, figures in rows.items():
+        print(f"{name:6}", *(f"{key} {value:7.2f}" for key, value in figures.items()), sep="  ")
+    ratio = rows["phyz"]["p50_us"] / rows["stock"]["p50_us"]
+    print(json.dumps({"p50_ratio": ratio, "sched_fifo": fifo, **rows}))
     return None
 
 
