@@ -52,7 +52,8 @@ class ControllerNode(LifecycleNode):
         self._autostart = params.autostart
         self._tuning = Tuning(self, params, self._robot.joint_names, self._retune)
         commands = Commands(params, self._robot.joint_names)
-        self._order = None if commands.named else JointOrder(self, commands.topic, commands.names)
+        joint_topics = params.inputs.joint_topics
+        self._order = None if commands.named else JointOrder(self, commands, joint_topics)
         self._reports = Reports(self)
         self._reset_watchdog = self.create_publisher(Empty, RESET_TOPIC, 1)
         self.create_service(Trigger, "~/reset", self._on_reset)
@@ -126,6 +127,7 @@ class ControllerNode(LifecycleNode):
     def _obstacles(self, loop: ControlLoop) -> list[str]:
         """What refuses an activation now."""
         pipeline, found = loop.pipeline, []
+        missing = self._in_loop(loop.feed.missing_inputs)  # first, or the graph may be older
         if pipeline.state is State.FAULT:
             found.append(f"a fault is latched ({pipeline.reason}): call ~/reset")
         if not loop.clock.running:
@@ -137,9 +139,9 @@ class ControllerNode(LifecycleNode):
             )
         if loop.watchdog_drives:
             found.append("the watchdog has taken over: call ~/reset")
-        if self._order and self._order.problem:
-            found.append(self._order.problem)
-        return found + self._in_loop(loop.feed.missing_inputs)
+        if self._order and (obstacle := self._order.obstacle):
+            found.append(obstacle)
+        return found + missing
 
     def _retune(self, changes: Mapping[str, Any], params: Params) -> None:
         loop = self.loop

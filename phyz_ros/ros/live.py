@@ -29,7 +29,7 @@ def live_findings(params: Params, namespace: str = "/", seconds: float = 2.0) ->
     try:
         node = plain_node("phyz_check", namespace)
         commands = feed.commands
-        order = None if commands.named else JointOrder(node, commands.topic, commands.names)
+        order = None if commands.named else JointOrder(node, commands, params.inputs.joint_topics)
         times, strangers = _listen(node, feed, seconds)
         missing = feed.missing_inputs(time.monotonic_ns())
         findings = [_topic(node, feed, topic, times[topic]) for topic in measured_topics(params)]
@@ -89,8 +89,8 @@ def _topic(node: Node, feed: Feed, topic: Topic, times: list[int]) -> Finding:
 
 def _joint_order(order: JointOrder) -> Finding:
     order.refresh()
-    if order.problem:
-        return Finding("joint order", "fail", order.problem)
+    if obstacle := order.obstacle:
+        return Finding("joint order", "fail", obstacle)
     if order.confirmed:
         return Finding("joint order", "ok", f"the same as that of {order.owner}")
     advice = "compare actuation.joints with the hardware's order yourself"

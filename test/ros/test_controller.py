@@ -56,10 +56,11 @@ def beside(probe):
     return {"namespace": probe.node.get_namespace(), "context": probe.node.context}
 
 
-def forward_controller(probe):
-    """A node that takes the commands in the URDF's order, with a QoS that cannot match."""
+def forward_controller(probe, joints=ROBOT.joint_names):
+    """A node that takes the commands in the order of `joints`, with a QoS that cannot match."""
     hardware = rclpy.create_node("effort_controller", **beside(probe))
-    hardware.declare_parameter("joints", ROBOT.joint_names)
+    if joints:
+        hardware.declare_parameter("joints", joints)
     hardware.create_subscription(Float64MultiArray, "~/commands", lambda _: None, LATCHED)
     probe.executor.add_node(hardware)
     return hardware
@@ -246,7 +247,24 @@ def test_it_does_not_drive_a_controller_whose_joints_are_in_another_order(start,
     assert_stands(probe)
 
 
-def test_if_such_a_controller_comes_later_it_gets_zero_torque_and_no_damping(running, probe):
+@pytest.mark.parametrize("joints", [ROBOT.joint_names, HARDWARE_ORDER, None])
+def test_under_a_controller_manager_it_waits_for_the_controller_to_be_spawned(start, probe, joints):
+    probe.executor.add_node(rclpy.create_node("controller_manager", **beside(probe)))
+    start("controller", ALONE)
+    Stand(probe)
+    probe.wait_for_state("inactive", START_UP)
+    probe.wait_for_diagnostic("effort_controller has not given its `joints`")
+    assert not probe.transition("activate")
+    assert not probe.commands
+    forward_controller(probe, joints)
+    if joints == ROBOT.joint_names:
+        probe.wait_for_diagnostic("effort_controller takes its torques in the order")
+        assert not probe.commands
+    else:
+        assert_stands(probe)
+
+
+def test_another_order_that_comes_while_it_drives_gets_zero_torque_and_no_damping(running, probe):
     _, stand = running
     stand.speed = 0.05
     probe.next_commands(5)
