@@ -187,11 +187,21 @@ def set_rotation(axes: Rows, rotation: Row) -> None:
 
 @inline
 def rotation_between(start: Rows, end: Rows) -> Row:
-    """The rotation vector, in world axes, that takes the axes `start` to the axes `end`."""
+    """The rotation vector, in world axes, that takes the axes `start` to the axes `end`.
+
+    For a turn R by t about n, the skew part of R gives n sin t. That vanishes at half a turn, so
+    near there n comes from the symmetric part, cos t + (1 - cos t) n n^T, at its nearest axis.
+    """
     sine = (cross(start[0], end[0]) + cross(start[1], end[1]) + cross(start[2], end[2])) * 0.5
     cosine = 0.5 * (dot3(start[0], end[0]) + dot3(start[1], end[1]) + dot3(start[2], end[2]) - 1.0)
-    size = np.sqrt(dot3(sine, sine)) + 1e-300
-    return sine * (np.arctan2(size, cosine) / size)
+    angle, axis = np.arctan2(np.sqrt(dot3(sine, sine)), cosine), sine
+    if cosine < -0.9:
+        k = 0
+        for j in range(1, 3):
+            k = j if dot3(start[j], end[j]) > dot3(start[k], end[k]) else k
+        axis = (end[k] + turn(start, resolve(end, start[k]))) * 0.5 - start[k] * cosine
+        angle = np.copysign(angle, dot3(axis, sine))
+    return axis * (angle / (np.sqrt(dot3(axis, axis)) + 1e-300))
 
 
 @inline

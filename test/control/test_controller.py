@@ -185,6 +185,19 @@ def test_a_far_reference_pulls_as_a_near_one_but_a_displacement_meets_the_whole_
     np.testing.assert_allclose(gradual, rest + 2 * step, atol=1e-4)
 
 
+def test_a_reference_half_a_turn_away_turns_the_frame_about_that_axis(ideal):
+    robot = ideal("go2")
+
+    def torque(yaw):
+        robot.controller.reset()
+        robot.controller.set_reference("base", Jet([[0.0, 0.0, yaw]]))
+        return robot.update().torque
+
+    robot.q = pin.integrate(robot.robot.model, robot.q, 0.7 * np.eye(18)[5])
+    half, nearly = torque(0.7 + np.pi), (torque(0.7 + side * (np.pi - 1e-6)) for side in (1, -1))
+    assert min(np.abs(half - near).max() for near in nearly) < 1e-3
+
+
 def test_a_structural_change_is_refused_by_retune(ideal):
     controller = ideal("go2").controller
     with pytest.raises(PhyzError, match="rate"):

@@ -7,7 +7,7 @@ from phyz_ros.compiled import zeros
 from phyz_ros.motion import rotations
 from phyz_ros.motion.support import Support, fit_slope, nearest, wrap
 from phyz_ros.motion.swing import steer
-from phyz_ros.spatial import vector
+from phyz_ros.spatial import rotation_between, vector
 
 
 def support(points):
@@ -45,6 +45,20 @@ def test_rotations_agree_with_pinocchio_half_turns_included():
         expected = pin.exp3(b) @ pin.exp3(a)
         assert pin.exp3(rotations.log(q)[:3]) == pytest.approx(expected)
         assert rotations.rotate(rotations.inverse(q), vector(*b))[:3] == pytest.approx(b @ expected)
+
+
+@pytest.mark.parametrize("angle", [0.0, 1e-9, 1.0, 2.6, 2.8, np.pi - 1e-6, np.pi - 1e-13, np.pi])
+def test_the_rotation_between_two_frames_is_right_up_to_half_a_turn(angle):
+    random = np.random.default_rng(0)
+    for axis in [*np.eye(3), *random.normal(size=(30, 3))]:
+        turned = pin.exp3(angle * axis / np.linalg.norm(axis))
+        for start in np.eye(3), pin.exp3(random.normal(size=3)):
+            frames = (
+                np.array([vector(*column) for column in R.T]) for R in (start, turned @ start)
+            )
+            found = rotation_between(*frames)[:3]
+            assert np.linalg.norm(found) == pytest.approx(angle, abs=1e-12)
+            assert pin.exp3(found) == pytest.approx(turned, abs=1e-12)
 
 
 def test_a_swing_steered_each_cycle_is_the_minimum_jerk_path():
