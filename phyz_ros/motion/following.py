@@ -39,6 +39,7 @@ class Follower(Struct):
     role: int
     mount: Mount  # of a frame
     contact: int  # of a swing task, or -1
+    pressed: int  # the contact of a force task
     joints: Indices  # of a posture
     curve: Curve
     rate: float  # the filter's triple pole, 1/s
@@ -57,28 +58,26 @@ class Follower(Struct):
 
 @kernel
 def _measure(f: Follower) -> None:
-    """Where each part is, and where the task wants it to be."""
-    problem, goal = f.problem, f.goal
+    """Where each part is, and where the task wants it to be. A force's bound is from zero."""
+    problem, goal, measured = f.problem, f.goal, f.measured
+    asked, wanted = goal.holding or goal.stop > 0, goal.reference[0]
     if f.role == FRAME:
         position, rotation = frame_pose(problem, f.mount)
-        f.measured[0, 0], f.measured[0, 1] = position, position + linear(goal.error[0])
-        f.measured[1, 0], f.measured[1, 1] = (
-            rotation,
-            plus(ROTATION, rotation, angular(goal.error[0])),
+        measured[0, 0], measured[0, 1] = position, position + linear(goal.error[0])
+        measured[1, 0], measured[1, 1] = rotation, plus(ROTATION, rotation, angular(goal.error[0]))
+    elif f.role == POSTURE:
+        for part in range(len(f.joints)):
+            now = problem.positions[f.joints[part]]
+            measured[part, 0] = vector(now, 0.0, 0.0)
+            measured[part, 1] = vector(wanted[part] if asked else now, 0.0, 0.0)
+    elif f.role == COM:
+        measured[0, 0] = vector_at(problem.solution.com, 0)
+        measured[0, 1] = vector_at(wanted if asked else problem.solution.com, 0)
+    else:
+        standing = problem.tree.first_joint > 0 and not asked  # on whatever the contact carries
+        measured[0, 1] = vector_at(
+            problem.solution.contact_forces[f.pressed] if standing else wanted, 0
         )
-        return
-    for part in range(len(f.leash)):
-        if f.role == POSTURE:
-            now, wanted = problem.positions[f.joints[part]], goal.reference[0, part]
-            f.measured[part, 0], f.measured[part, 1] = (
-                vector(now, 0.0, 0.0),
-                vector(wanted, 0.0, 0.0),
-            )
-        else:
-            f.measured[0, 0] = vector_at(problem.solution.com, 0) if f.role == COM else row()
-            f.measured[0, 1] = vector_at(goal.reference[0], 0)
-        if not (goal.holding or goal.stop):
-            f.measured[part, 1] = f.measured[part, 0]
 
 
 @kernel

@@ -49,6 +49,7 @@ class Reference:
         self.follower = f = Follower(problem=controller.problem, goal=task.goal, role=self.role)
         f.mount = mount_of(f.problem.tree, robot, given if self.role == FRAME else None)
         f.contact = controller.contact_names.index(name) if name in controller.contact_names else -1
+        f.pressed = controller.contact_names.index(given.contact) if self.role == FORCE else -1
         f.joints, f.curve, f.jet = joints, Curve(kinds, len(joints) or 7), self._jet.data
         f.approach, f.fastest, f.leash = zeros(count), zeros(count), zeros(count)
         f.measured, f.state = zeros(count, 2, 8), zeros(count, 4, 8)

@@ -198,6 +198,17 @@ def test_a_wild_force_is_bounded():
     assert forces[-1] == pytest.approx(30, abs=1)
 
 
+def test_a_force_on_a_standing_foot_starts_from_what_the_foot_carries():
+    p = Planner("go2", {"tasks.press": {"type": "force", "contact": "FL_foot"}})
+    forces = p.loop.pipeline.controller.solution.contact_forces
+    p.run(0.5)
+    carried = forces[0, 2]
+    p.send("~/references/press", codec.encode_stamped(0, "", [0, 0, carried + 5], [0, 0, 0]))
+    pressed = p.run(0.5, lambda: forces[0, 2]) - carried
+    assert pressed.min() > -0.1
+    assert pressed[-1] == pytest.approx(5, abs=0.2)
+
+
 def plan_a_step(p):
     """Three messages at once: shift to the right foot, move the left one 10 cm, shift back."""
     left, right = p.simulator.contact_positions
