@@ -80,6 +80,14 @@ def _measure(f: Follower) -> None:
         )
 
 
+@inline
+def _counted(f: Follower, part: int, way: Row) -> Row:
+    """Along the axes that the task controls."""
+    if f.role == POSTURE:
+        return way
+    return way * (angular(f.goal.axes[0]) if part else linear(f.goal.axes[0]))
+
+
 @kernel
 def _load(f: Follower) -> None:
     """Lead in to a first point that is some time away, unless that is faster than an approach."""
@@ -91,7 +99,7 @@ def _load(f: Follower) -> None:
             if c.orders == 1:
                 infer_velocities(c, part)
             way = minus(c.kind[part], first_position(c, part), f.state[part, 0])
-            c.first |= length(way) > ahead * f.approach[part]
+            c.first |= length(_counted(f, part, way)) > ahead * f.approach[part]
             for order in range(3):
                 write(c, 0, order, part, f.state[part, order])
     c.streamed_at = c.times[1] if c.stop == 2 and c.orders == 1 else -np.inf
@@ -137,6 +145,8 @@ def keep_over_feet(f: Follower, feet: Feet, stepped: bool) -> None:
     locate_feet(feet)
     outline(feet, row(), 1.0)
     centre, sample = centre_without(feet, feet.place, ALTERNATING, -1), f.curve.sample[0]
+    home = centre + vector(0.0, 0.0, feet.height)
+    sample[0] = home + _counted(f, 0, sample[0] - home)
     # From far away, the nearest point would race along an edge as the feet tremble.
     spread = level(centre) + at_most(level(sample[0] - centre) * (1.0 / _INSIDE), feet.height)
     inside = centre + (nearest(feet.support, spread) - centre) * _INSIDE
@@ -149,14 +159,6 @@ def keep_over_feet(f: Follower, feet: Feet, stepped: bool) -> None:
         sample[1], sample[2] = row(), row()
 
 
-@inline
-def _counted(f: Follower, part: int, way: Row) -> Row:
-    """Along the axes that the task controls."""
-    if f.role == POSTURE:
-        return way
-    return way * (angular(f.goal.axes[0]) if part else linear(f.goal.axes[0]))
-
-
 @kernel
 def _pursue(f: Follower, part: int, dt: float) -> None:
     kind, state, sample = f.curve.kind[part], f.state[part], f.curve.sample[part]
@@ -164,15 +166,16 @@ def _pursue(f: Follower, part: int, dt: float) -> None:
     state[1] = state[1] + state[2] * dt
     measured, leash, gain = f.measured[part, 0], f.leash[part], min(f.rate, 0.2 / (dt + 1e-9)) / 3.0
     ahead = minus(kind, sample[0], measured)
-    ahead = _counted(f, part, ahead) if kind == POINT else ahead
+    velocity, acceleration = sample[1] * 1.0, sample[2] * 1.0
+    if kind == POINT:
+        ahead, velocity = _counted(f, part, ahead), _counted(f, part, velocity)
+        acceleration = _counted(f, part, acceleration)
     slack = min(leash / (length(_counted(f, part, ahead)) + 1e-300), 1.0)
     error = minus(kind, plus(kind, measured, ahead * slack), state[0])
-    velocity, acceleration = row(), row()
-    tame = (
-        length(sample[1]) <= f.fastest[part] and length(sample[2]) <= f.fastest[part] * f.rate / 3.0
-    )
-    if tame and slack == 1.0:
-        velocity, acceleration = sample[1] * 1.0, sample[2] * 1.0
+    fastest = f.fastest[part]
+    tame = length(velocity) <= fastest and length(acceleration) <= fastest * f.rate / 3.0
+    if not (tame and slack == 1.0):
+        velocity, acceleration = row(), row()
     wanted = velocity + at_most(error * gain, f.approach[part])
     most = gain * (1.5 * f.approach[part] + 3.0 * length(state[1]))
     state[3] = state[3] + (at_most((wanted - state[1]) * (3.0 * gain), most) - state[3]) * (

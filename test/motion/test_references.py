@@ -139,6 +139,23 @@ def test_an_orientation_trajectory_turns_about_its_own_axis():
     np.testing.assert_allclose(jets[300], np.outer(0.3 * ease(0.3, 0, 1), axis), atol=0.01)
 
 
+def test_a_position_that_the_task_ignores_does_not_hurry_its_orientation():
+    p = Planner("go2")
+    p.trajectory("base", [(2.0, np.r_[9, 9, 9, 0, 0, np.sin(0.1), np.cos(0.1)])])
+    s = np.arange(2000) / 2000
+    yaw = p.run(2.0, p.jet("base", 6))[:, 0, 5]
+    np.testing.assert_allclose(yaw, 0.2 * s * s * (3 - 2 * s), atol=1e-3)
+
+
+def test_an_axis_that_the_task_ignores_changes_nothing_along_the_others():
+    def jets(height):
+        p = Planner("go2", {"tasks.com.axes": "xy"})
+        p.trajectory("com", [(1.0, np.r_[p.com + [0.03, 0, height], NO_TURN])])
+        return p.run(0.5, p.jet("com", 2))
+
+    np.testing.assert_allclose(jets(50.0), jets(0.0), atol=1e-9)
+
+
 def test_a_joint_trajectory_moves_the_joints_that_it_names_in_the_time_that_it_gives():
     p = Planner("g1", {"tasks.posture.weight": 0.01})
     names = ["right_elbow_joint", "left_shoulder_pitch_joint"]
