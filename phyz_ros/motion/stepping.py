@@ -246,6 +246,7 @@ def advance(g: Gait) -> bool:
     feet, problem = g.feet, g.feet.problem
     if not problem.started:
         return False
+    g.commanded = min(g.commanded, problem.state.t)  # or one from a later clock would never age
     dt = max(problem.state.t - problem.time, 0.0)
     solution, stood = problem.solution, g.phase == STANDING
     g.com[1] = vector_at(solution.com_velocity, 0)

@@ -184,6 +184,15 @@ def test_a_wild_command_is_limited():
     assert strides.summary()["turn"] == pytest.approx(-fastest[2], rel=0.05)
 
 
+def test_a_command_from_a_clock_that_is_ahead_goes_stale_too():
+    loop = closed_loop("go2", speed=0.3)
+    loop.run(1.0)
+    loop.script = lambda t: Targets()
+    loop.pipeline.command_velocity(1.8e9, 0.3, 0.0, 0.0)
+    loop.run(4.0)
+    assert_at_rest(loop)
+
+
 def test_a_command_that_is_not_finite_is_refused_and_stops_it():
     loop = closed_loop("go2", speed=0.3)
     loop.run(1.0)
