@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phyz_ros.arrays import Array, mask, real_array
+from phyz_ros.arrays import Array, mask, real_array, require_instance
 from phyz_ros.compiled import bind
 from phyz_ros.control.limits import Limits
 from phyz_ros.control.problem import Problem, reduce
@@ -55,8 +55,10 @@ class Controller:
     """
 
     def __init__(self, params: Params, robot: Robot | None = None) -> None:
+        require_instance("params", params, Params)
         self.params = params
-        self.robot = robot = robot or build_robot(params)
+        self.robot = robot = build_robot(params) if robot is None else robot
+        require_instance("robot", robot, Robot)
         self.contacts, self.contact_names = build_contacts(params), list(params.contacts)
         self.limits = joint_limits(robot, params)
         if not self.limits.actuated.any():
@@ -99,6 +101,7 @@ class Controller:
         `checked` says that `params` came from `change`, which spares the loop a comparison.
         """
         if not checked:
+            require_instance("params", params, Params)
             require_tunable(self.params, params)
         self.limits, self.params = joint_limits(self.robot, params), params
         self.solver.limits.tune(self.limits, params.limits)
@@ -132,7 +135,7 @@ class Controller:
         self._task(name).clear_reference()
 
     def _task(self, name: str) -> Task:
-        if name not in self.tasks:
+        if not isinstance(name, str) or name not in self.tasks:
             raise InputError(unknown("task or contact", name, self.tasks))
         return self.tasks[name]
 

@@ -9,6 +9,7 @@ from phyz_ros.arrays import Array, real_array
 from phyz_ros.compiled import bind, indices, zeros
 from phyz_ros.control.controller import Controller
 from phyz_ros.control.tasks.frame import contact_frame
+from phyz_ros.control.tasks.task import LARGEST
 from phyz_ros.errors import InputError, unknown
 from phyz_ros.jet import Jet
 from phyz_ros.motion.following import COM, FORCE, FRAME, POSTURE, Follower, aim, pursue
@@ -23,7 +24,6 @@ ROLES = {"com": COM, "frame": FRAME, "posture": POSTURE, "force": FORCE}
 _AGILITY = {COM: (0.5, 12.0), FRAME: (1.0, 20.0), POSTURE: (1.0, 20.0), FORCE: (1.0, 60.0)}
 _SWING_AGILITY = 2.0, 40.0
 _RADIANS_A_METRE = 4.0
-_LARGEST = 1e9
 
 
 class Reference:
@@ -113,8 +113,8 @@ class Reference:
 
 def _bounded(label: str, values: Any) -> Array:
     array = real_array(f"its {label}", values)
-    if not np.vdot(array, array) < _LARGEST**2:
-        raise InputError(f"its {label} are not finite, or their norm is beyond {_LARGEST:g}")
+    if not np.vdot(array, array) < LARGEST**2:
+        raise InputError(f"its {label} are not finite, or their norm is beyond {LARGEST:g}")
     return array
 
 

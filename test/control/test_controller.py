@@ -177,12 +177,23 @@ def test_a_far_reference_pulls_as_a_near_one_but_a_displacement_meets_the_whole_
 
     rest, step = torque(0.0), torque(0.05) - torque(0.0)
     np.testing.assert_allclose(torque(3.0), rest + step, atol=1e-6)
+    np.testing.assert_allclose(torque(1e200), rest + step, atol=1e-6)
     np.testing.assert_allclose(torque(0.0, sunk=0.1), rest + 2 * step, atol=1e-4)
     torque(0.0)
     for height in np.linspace(0.01, 0.1, 10):
         robot.controller.set_reference("com", Jet([robot.com + [0, 0, height]]))
         gradual = robot.update().torque
     np.testing.assert_allclose(gradual, rest + 2 * step, atol=1e-4)
+
+
+def test_an_enormous_reference_does_not_spoil_those_after_it(ideal):
+    robot = ideal("go2", {"actuation.delay": 0.002, "compensation.disturbance": False})
+    for k in range(300):
+        jet = Jet([robot.com, np.zeros(3), np.full(3, 1e308 * (k == 1))])
+        robot.controller.set_reference("com", jet)
+        command = robot.controller.update(k * 1e-3, robot.q, robot.v)
+    assert command.ok
+    np.testing.assert_allclose(command.torque, ideal("go2").update().torque, atol=0.01)
 
 
 def test_a_reference_half_a_turn_away_turns_the_frame_about_that_axis(ideal):
@@ -318,6 +329,10 @@ def test_arguments_may_be_lists_or_views_and_results_are_fresh(ideal):
         (lambda c, q, v: c.set_reference("com", Jet.zeros(2, 2)), "dim 3, not 2"),
         (lambda c, q, v: c.set_reference("com", np.zeros(3)), "must be a Jet"),
         (lambda c, q, v: c.set_reference("com", Jet([[0, np.nan, 0]])), "not finite"),
+        (lambda c, q, v: c.set_reference(Jet.zeros(0, 3), "com"), "unknown task"),
+        (lambda c, q, v: c.retune({"tasks.com.kp": 10.0}), "must be a Params"),
+        (lambda c, q, v: Controller("go2"), "must be a Params"),
+        (lambda c, q, v: Controller(c.params, "go2.urdf"), "must be a Robot"),
         (lambda c, q, v: Controller.from_file("go2", {"tasks.base.frame": "bass"}), "'bass'"),
         (lambda c, q, v: Controller.from_file("go2", {"robot.urdf": "absent.urdf"}), "absent.urdf"),
     ],

@@ -26,6 +26,7 @@ from phyz_ros.jet import Jet
 from phyz_ros.spatial import angular, dot3, join
 
 ORDERS = 5  # of a reference that are kept: those past its acceleration serve to read it ahead
+LARGEST = 1e9  # a reference's numbers are clipped to this, so that their squares stay finite
 
 
 class Goal(Struct):
@@ -57,7 +58,8 @@ def _store(goal: Goal, jet: Matrix, start: int) -> bool:
     for order in range(ORDERS):
         for k in range(goal.reference.shape[1]):
             if start <= k < start + dim:
-                goal.reference[order, k] = jet[order, k - start] if order < orders else 0.0
+                given = jet[order, k - start] if order < orders else 0.0
+                goal.reference[order, k] = min(max(given, -LARGEST), LARGEST)
             elif order:
                 goal.reference[order, k] = 0.0
     if not goal.guess_jerk:
