@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from phyz_ros.arrays import real_array, require_instance
 from phyz_ros.compiled import inline
 from phyz_ros.errors import InputError
 from phyz_ros.jet import Jet
@@ -38,12 +39,13 @@ class Pendulum:
 
     def __init__(self, height: float, mass: float = 1.0, gravity: float = 9.81) -> None:
         for name, value in ("height", height), ("mass", mass), ("gravity", gravity):
-            if not 0 < value < np.inf:
+            if not 0 < real_array(f"a pendulum's {name}", value, ()) < np.inf:
                 raise InputError(f"a pendulum's {name} must be above zero, not {value}")
         self.mass, self.gravity, self.omega = mass, gravity, float(np.sqrt(gravity / height))
 
     def flat_to_state(self, com: Jet) -> PendulumState:
         """From a horizontal jet of order n >= 2. The ZMP and the force have order n - 2."""
+        require_instance("com", com, Jet)
         if com.dim != 2 or com.order < 2:
             raise InputError(
                 f"the flat output needs dim 2 and order 2 or more, not {com.dim} and {com.order}"
@@ -59,6 +61,8 @@ class Pendulum:
 
     def prolong(self, com: Jet, zmp: Jet) -> Jet:
         """The inverse: the flat output's jet, from its position and velocity and the ZMP's jet."""
+        require_instance("com", com, Jet)
+        require_instance("zmp", zmp, Jet)
         if com.dim != zmp.dim:
             raise InputError(f"the two jets must have one dim, not {com.dim} and {zmp.dim}")
 

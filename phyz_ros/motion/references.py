@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from phyz_ros.arrays import Array, real_array
+from phyz_ros.arrays import Array, real_array, require_instance
 from phyz_ros.compiled import bind, indices, zeros
 from phyz_ros.control.controller import Controller
 from phyz_ros.control.tasks.frame import contact_frame
@@ -78,13 +78,14 @@ class Reference:
         """Replace the curve, or raise and keep it."""
         times, positions = timed_rows(trajectory)
         columns, width = self._columns(trajectory.names, positions)
+        if trajectory.velocities is None and trajectory.accelerations is not None:
+            raise InputError("it has accelerations, so each point needs velocities too")
         rows = [positions]
-        for label, given in ("velocities", trajectory[2]), ("accelerations", trajectory[3]):
-            if given is None:
-                break
-            rows.append(_bounded(label, given))
-            if rows[-1].shape != (len(times), width):
-                raise InputError(f"its {label} must have {width} numbers for each point")
+        for label in "velocities", "accelerations":
+            if (given := getattr(trajectory, label)) is not None:
+                rows.append(_bounded(label, given))
+                if rows[-1].shape != (len(times), width):
+                    raise InputError(f"its {label} must have {width} numbers for each point")
         curve, stop = self.follower.curve, len(times) + 1
         curve.times[1:stop], curve.column[:], curve.points[1:stop] = t + times, columns, 0.0
         for order, values in enumerate(rows):
@@ -99,12 +100,14 @@ class Reference:
         """Where each part is in a position, and how many numbers a derivative has."""
         width = positions.shape[1]
         if self.role == POSTURE:
-            return columns_of("joint", names or self._joints, self._joints, width), width
+            return columns_of("joint", names, self._joints, width), width
         if width not in (3, 7):
             raise InputError(f"a position must have 3 numbers, or 7 with a quaternion: not {width}")
         if self.role != FRAME:
             return [0], min(width, 6)
         if width == 3 or not positions[:, 3:].any():
+            if not self.task.goal.axes[0, :3].any():
+                raise InputError("it has no quaternion, and the task has no position axes")
             return [0, -1], min(width, 6)
         if not (np.abs(np.square(positions[:, 3:]).sum(axis=1) - 1) < 0.2).all():
             raise InputError("its quaternion is far from unit length")
@@ -120,7 +123,9 @@ def _bounded(label: str, values: Any) -> Array:
 
 def timed_rows(trajectory: Trajectory) -> tuple[Array, Array]:
     """A trajectory's times and positions, checked."""
-    times, positions = _bounded("times", trajectory[0]), _bounded("positions", trajectory[1])
+    require_instance("a trajectory", trajectory, Trajectory)
+    times = _bounded("times", trajectory.times)
+    positions = _bounded("positions", trajectory.positions)
     if times.ndim != 1 or positions.ndim != 2 or not 0 < len(times) == len(positions) <= MAX_POINTS:
         raise InputError(
             f"a trajectory needs 1 to {MAX_POINTS} times, and a row of positions for each"
@@ -130,8 +135,11 @@ def timed_rows(trajectory: Trajectory) -> tuple[Array, Array]:
     return times, positions
 
 
-def columns_of(kind: str, names: Sequence[str], known: Sequence[str], width: int) -> list[int]:
-    """The place of each known name among `names`, or -1."""
+def columns_of(kind: str, given: Any, known: Sequence[str], width: int) -> list[int]:
+    """The place of each known name among those given, or -1. None given means all, in order."""
+    if given is not None and (isinstance(given, str) or not np.iterable(given)):
+        raise InputError(f"its names must be a list of {kind}s, not {given!r}")
+    names = [str(name) for name in (() if given is None else given)] or known
     places = {name: column for column, name in enumerate(names)}
     for name in places.keys() - known:
         raise InputError(unknown(kind, name, known))

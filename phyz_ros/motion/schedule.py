@@ -1,4 +1,4 @@
-"""`Schedule`: when each contact is planned to be closed."""
+"""When each contact is planned to be closed."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -19,9 +19,11 @@ def switches(
     A contact opens `ramp_time` before its point's time, so that it is unloaded and free by then.
     """
     times, positions = timed_rows(schedule)
-    columns = columns_of("contact", schedule.names or contacts, contacts, positions.shape[1])
+    columns = columns_of("contact", schedule.names, contacts, positions.shape[1])
     if -1 in columns:
         raise InputError(f"it must have one value for each contact: {', '.join(contacts)}")
+    if not (np.abs(positions - 0.5) < 1.0).all():
+        raise InputError("its positions must be 1 for a contact that may be closed, or else 0")
     masks = np.vstack([present, positions[:, columns]]) > 0.5
     changes = np.flatnonzero((masks[1:] != masks[:-1]).any(axis=1))
     moments = np.union1d(times[changes], times[changes] - ramp_time)

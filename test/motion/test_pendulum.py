@@ -76,6 +76,9 @@ def test_prolongation_inverts_the_map():
     "call",
     [
         lambda: Pendulum(0.0),
+        lambda: Pendulum("1"),
+        lambda: Pendulum(1.0).flat_to_state(path(0.0).data),
+        lambda: Pendulum(1.0).prolong(path(0.0), np.zeros(2)),
         lambda: Pendulum(1.0, mass=np.nan),
         lambda: Pendulum(1.0).flat_to_state(path(0.0, 1)),
         lambda: Pendulum(1.0).flat_to_state(Jet.zeros(2, 3)),

@@ -5,8 +5,9 @@ import pinocchio as pin
 import pytest
 from scipy.interpolate import BPoly
 
-from phyz_ros import Jet, Pipeline
+from phyz_ros import Jet, PhyzError, Pipeline
 from phyz_ros.motion.easing import ease
+from phyz_ros.motion.trajectory import Trajectory
 from phyz_ros.params.loading import load_params
 from phyz_ros.recording import codec
 from phyz_ros.recording.feed import CYCLE, Feed
@@ -292,3 +293,38 @@ def test_a_bad_trajectory_is_refused_with_its_reason_and_the_last_one_goes_on():
     assert [word for word, reason in refusals.items() if word not in (reason or "")] == []
     p.run(1.5)
     assert p.simulator.com == pytest.approx(p.com + [0.02, 0, 0], abs=1e-3)
+
+
+HERE, LIFT = Trajectory([0.0], [[0, 0, 0.3]]), Trajectory([1.0], [[0, 1, 1, 1]])
+
+
+@pytest.fixture(scope="module")
+def pipeline():
+    return Pipeline.from_file("go2")
+
+
+@pytest.mark.parametrize(
+    ("call", "named"),
+    [
+        (lambda p: p.follow(np.nan, "com", HERE), "t is nan"),
+        (lambda p: p.follow(0.0, HERE, "com"), "unknown task"),
+        (lambda p: p.follow(0.0, "com", tuple(HERE)), "must be a Trajectory"),
+        (lambda p: p.follow(0.0, "com", HERE._replace(accelerations=[[0, 0, 1]])), "velocities"),
+        (lambda p: p.follow(0.0, "base", HERE), "no position axes"),
+        (lambda p: p.follow(0.0, "posture", HERE._replace(names="FL_hip_joint")), "list of joints"),
+        (lambda p: p.follow(0.0, "posture", HERE._replace(names=3)), "list of joints"),
+        (lambda p: p.schedule_contacts(np.nan, LIFT), "t is nan"),
+        (lambda p: p.schedule_contacts(0.0, None), "must be a Trajectory"),
+        (lambda p: p.schedule_contacts(0.0, Trajectory([1.0], [[0, 1, 2, 3]])), "must be 1"),
+        (lambda p: p.command_velocity(np.inf, 0.1, 0.0, 0.0), "t is inf"),
+    ],
+)
+def test_a_mistake_from_python_is_named(pipeline, call, named):
+    with pytest.raises(PhyzError, match=named):
+        call(pipeline)
+
+
+def test_names_may_be_an_array():
+    p, names = Planner("go2"), np.array(["FR_hip_joint", "FL_hip_joint"])
+    p.loop.pipeline.follow(p.simulator.t, "posture", Trajectory([0.0], [[-0.1, 0.2]], names=names))
+    assert p.run(1.5, p.jet("posture", 4))[-1, 0, [0, 3]] == pytest.approx([0.2, -0.1], abs=1e-3)
