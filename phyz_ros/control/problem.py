@@ -18,6 +18,7 @@ from phyz_ros.compiled import (
     Struct,
     Vector,
     indices,
+    inline,
     kernel,
     lanes,
     row,
@@ -143,22 +144,23 @@ def _report(problem: Problem) -> None:
             solution.contact_velocities[e, k] = velocity[k]
 
 
+@inline
+def _set_open_diagonal(constraint: Constraint, value: float) -> None:
+    contacts = constraint.contacts
+    for e in range(contacts.count):
+        if not contacts.rows[e]:
+            for k in range(contacts.start[e], contacts.start[e] + contacts.declared[e]):
+                constraint.delassus.matrix[k, k] = value
+
+
 @kernel
 def _invert_delassus(problem: Problem) -> None:
     """An open contact stands in with a large diagonal, which no force or damping notices."""
     contacts, W = problem.constraint.contacts, problem.constraint.delassus
-    for e in range(contacts.count):
-        for k in range(
-            contacts.start[e], contacts.start[e] + contacts.declared[e] - contacts.rows[e]
-        ):
-            W.matrix[k, k] = 1e6 / problem.mass
+    _set_open_diagonal(problem.constraint, 1e6 / problem.mass)
     least = damped_invert(W, contacts.size, _LEAST_EIGENVALUE / problem.mass)
     problem.solution.conditioning = min(least * problem.mass, 1.0)
-    for e in range(contacts.count):
-        for k in range(
-            contacts.start[e], contacts.start[e] + contacts.declared[e] - contacts.rows[e]
-        ):
-            W.matrix[k, k] = 0.0
+    _set_open_diagonal(problem.constraint, 0.0)
 
 
 @kernel

@@ -17,6 +17,11 @@ def _axis(q: Row) -> Row:
 
 
 @inline
+def normalized(q: Row) -> Row:
+    return q * (1.0 / np.sqrt(dot3(q, q) + q[6] * q[6]))
+
+
+@inline
 def inverse(q: Row) -> Row:
     return quaternion(-q[0], -q[1], -q[2], q[6])
 
@@ -62,4 +67,4 @@ def orientation(pose: Rows, placement: Matrix) -> Row:
         q = quaternion(z[0] + x[2], y[2] + z[1], 1.0 - x[0] - y[1] + z[2], x[1] - y[0])
     else:
         q = quaternion(y[2] - z[1], z[0] - x[2], x[1] - y[0], 1.0 + x[0] + y[1] + z[2])
-    return q * (1.0 / np.sqrt(dot3(q, q) + q[6] * q[6]))
+    return normalized(q)

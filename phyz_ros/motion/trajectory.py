@@ -19,7 +19,7 @@ from phyz_ros.compiled import (
     row,
     zeros,
 )
-from phyz_ros.motion.rotations import compose, exp, inverse, log, quaternion
+from phyz_ros.motion.rotations import compose, exp, inverse, log, normalized, quaternion
 from phyz_ros.motion.support import length
 from phyz_ros.params.motion import MAX_POINTS
 from phyz_ros.spatial import dot3, vector, vector_at
@@ -86,8 +86,7 @@ def _read(c: Curve, i: int, order: int, part: int) -> Row:
         return vector(values[k], 0.0, 0.0)
     if c.kind[part] == POINT or order:
         return vector_at(values, k)
-    q = quaternion(values[k], values[k + 1], values[k + 2], values[k + 3])
-    return q * (1.0 / np.sqrt(dot3(q, q) + q[6] * q[6]))
+    return normalized(quaternion(values[k], values[k + 1], values[k + 2], values[k + 3]))
 
 
 @kernel
