@@ -107,13 +107,16 @@ def _load(f: Follower) -> None:
 
 
 def aim(f: Follower) -> None:
-    """Sample the curve. A reference starts from the task's, or where a closed contact is."""
+    """Sample the curve. A reference starts from the task's, leashed, or at a closed contact."""
     c, now = f.curve, f.problem.state.t
     _measure(f)
     held = f.contact >= 0 and f.problem.constraint.contacts.rows[f.contact] > 0
     if held or not f.started:
         for part in range(len(c.kind)):
-            f.state[part, 0] = c.sample[part, 0] = f.measured[part, 1]
+            measured, wanted = f.measured[part, 0], f.measured[part, 1]
+            if c.kind[part] == POINT:
+                wanted = measured + at_most(_counted(f, part, wanted - measured), f.leash[part])
+            f.state[part, 0] = c.sample[part, 0] = wanted
             f.state[part, 1], f.state[part, 2], f.state[part, 3] = row(), row(), row()
         f.started, f.time = True, now
     if f.loaded:

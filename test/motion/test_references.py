@@ -275,6 +275,16 @@ def test_a_jet_given_directly_replaces_a_trajectory():
     assert p.simulator.com == pytest.approx(p.com, abs=1e-3)
 
 
+def test_a_trajectory_takes_over_from_a_far_jet_near_the_robot():
+    p = Planner("go2")
+    p.loop.pipeline.set_reference(p.simulator.t, "com", Jet([p.com - [0, 0, 1.0]]))
+    p.run(0.01)
+    p.pose("com", p.com)
+    gaps = p.run(2.0, lambda: p.jet("com")()[0] - p.simulator.com)
+    assert np.linalg.norm(gaps, axis=1).max() < 0.101
+    assert p.simulator.com == pytest.approx(p.com, abs=2e-3)
+
+
 def test_a_bad_trajectory_is_refused_with_its_reason_and_the_last_one_goes_on():
     p, place, one = Planner("go2"), np.r_[0, 0, 0.3, NO_TURN], np.zeros(1)
     p.pose("com", p.com + [0.02, 0, 0])
