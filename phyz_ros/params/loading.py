@@ -32,7 +32,11 @@ def load_settings(
     source: Source, overrides: Mapping[str, Any] | None = None, node: str = NODE_NAMES[0]
 ) -> dict[str, Setting]:
     """What `load_params` validates, by dotted name. It includes ROS's own, such as use_sim_time."""
-    sources = [source] if isinstance(source, str | os.PathLike) else source
+    sources: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(one, str | os.PathLike) for one in sources):
+        raise ParameterError(f"parameters come from a preset's name or a path, not {source!r:.60}")
+    if not isinstance(overrides or {}, Mapping):
+        raise ParameterError("overrides must map dotted names to values, as {'rate': 500} does")
     paths = [parameter_file(one) for one in sources]
     files = [read_file(path) for path in paths]
     overrides = dict(overrides or {})

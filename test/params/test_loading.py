@@ -181,6 +181,17 @@ def test_bad_override_text_is_refused(text):
         load_params("go2", parse_overrides([text]))
 
 
+@pytest.mark.parametrize("source", [None, 3, {"rate": 500}, ["go2", None]])
+def test_a_source_that_is_no_name_or_path_is_refused(source):
+    with pytest.raises(ParameterError, match="name or a path"):
+        load_params(source)
+
+
+def test_overrides_that_are_no_map_are_refused():
+    with pytest.raises(ParameterError, match="dotted names"):
+        load_params("go2", ["rate=500"])
+
+
 def test_a_ros_command_line_gives_its_files_and_overrides():
     line = "node -p a:=0 --ros-args --params-file a.yaml -p rate:=50 -p other:rate:=60"
     line += " --param phyz_controller:swing.kp:=2.5 -- -p b:=0 --ros-args --params-file b.yaml"
