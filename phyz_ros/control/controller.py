@@ -64,7 +64,6 @@ class Controller:
         if not self.limits.actuated.any():
             raise ParameterError("no joint is actuated, so there is nothing to control")
         self.tasks = _make_tasks(robot, params)
-        self.reference_names = list(self.tasks)
 
         count = len(self.contacts)
         self.state, self.solution = State(robot, count), Solution(robot, count)

@@ -209,6 +209,17 @@ def test_a_reference_half_a_turn_away_turns_the_frame_about_that_axis(ideal):
     assert min(np.abs(half - near).max() for near in nearly) < 1e-3
 
 
+@pytest.mark.parametrize("yaw", [1.0, -2.5, np.pi])
+def test_with_its_heading_free_a_tilted_frame_is_levelled_whichever_way_it_faces(ideal, yaw):
+    robot, level = ideal("go2", {"tasks.base.orientation_axes": "xy"}), Jet([[0.0, 0.0, 0.0]])
+    tilt = np.array([0.1, -0.05, 0.0])
+    robot.q[3:7] = pin.Quaternion(pin.exp3(tilt) @ pin.exp3(np.array([0, 0, yaw]))).coeffs()
+    robot.controller.set_reference("base", level)
+    robot.update()
+    error = robot.controller.tasks["base"].goal.error[0]
+    np.testing.assert_allclose(error[3:6], -tilt, atol=1e-12)
+
+
 def test_a_structural_change_is_refused_by_retune(ideal):
     controller = ideal("go2").controller
     with pytest.raises(PhyzError, match="rate"):

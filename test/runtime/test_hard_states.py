@@ -117,6 +117,6 @@ def test_a_first_cycle_at_zero_leaves_no_trace():
     first.step()
     for rig in first, fresh:
         rig.position[:] = general
-        for name in rig.pipeline.controller.reference_names:
+        for name in rig.pipeline.controller.tasks:
             rig.pipeline.clear_reference(rig.t, name)
     np.testing.assert_allclose(first.step(30), fresh.step(30), atol=1e-4)

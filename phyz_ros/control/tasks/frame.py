@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from phyz_ros.compiled import Matrix, Row, Rows, Struct, bind, inline, lanes, row, zeros
 from phyz_ros.control.problem import Problem, add_spatial_rows
 from phyz_ros.control.tasks.task import Goal, Task, axis_mask, feedback, tempered, wanted
@@ -9,7 +11,19 @@ from phyz_ros.dynamics.tree import point_acceleration
 from phyz_ros.model.robot import Robot
 from phyz_ros.params.control import FrameParams
 from phyz_ros.params.schema import Params
-from phyz_ros.spatial import angular, join, locate, motion_at, rotation_between, set_rotation, turn
+from phyz_ros.spatial import (
+    angular,
+    cross,
+    dot3,
+    join,
+    locate,
+    motion_at,
+    resolve,
+    rotation_between,
+    set_rotation,
+    turn,
+    vector,
+)
 
 
 class Frame(Struct):
@@ -20,6 +34,19 @@ class Frame(Struct):
     contact: int  # that must be open for the task to count, or -1
     axes: Rows
     target: Rows
+
+
+@inline
+def _rotation_error(frame: Frame, controlled: Row) -> Row:
+    """The least turn to the target or, with one axis free, to the target turned about that."""
+    if dot3(controlled, controlled) == 2.0:
+        free = vector(1.0, 1.0, 1.0) - controlled
+        tilted = turn(frame.axes, resolve(frame.target, free))
+        axis = cross(tilted, free)
+        sine = np.sqrt(dot3(axis, axis))
+        if sine > 1e-12:
+            return axis * (np.arctan2(sine, dot3(tilted, free)) / sine)
+    return rotation_between(frame.axes, frame.target)
 
 
 @inline
@@ -34,7 +61,7 @@ def _pose_error(problem: Problem, goal: Goal, frame: Frame, position: Row) -> Ro
     now, ahead = goal.reference[0, lanes(0)], wanted(goal, problem.lead, 0, 0)
     if goal.stop == 6:
         set_rotation(frame.target, angular(now))
-    return join(ahead - position, rotation_between(frame.axes, frame.target) + ahead - now)
+    return join(ahead - position, _rotation_error(frame, angular(goal.axes[0])) + ahead - now)
 
 
 def _frame_task(problem: Problem, goal: Goal, frame: Frame) -> None:
