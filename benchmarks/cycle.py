@@ -12,7 +12,7 @@ import os
 from contextlib import ExitStack
 
 import numpy as np
-from interleaving import race
+from interleaving import one_core, race
 from library import DELASSUS, HELD, prepare
 from mechanisms import Case
 from standing.engines import Remote, pose_problem
@@ -59,10 +59,9 @@ def main():
     parser.add_argument("params", nargs="*", default=["go2", "g1", "talos"])
     parser.add_argument("--cycles", type=int, default=12_000)
     arguments = parser.parse_args()
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(f"| {' | '.join(COLUMNS.split(';'))} |")
     print("|---" * 10 + "|")
-    with ExitStack() as stack:
+    with one_core(), ExitStack() as stack:
         engines = [stack.enter_context(Remote(name)) for name in ENGINES]
         for source in arguments.params:
             robot = os.path.basename(source).removesuffix(".yaml")

@@ -29,7 +29,7 @@ from phyz_ros.recording.topics import ARRAY, JOINT_STATE, ODOMETRY
 from phyz_ros.ros.process import IDLE_WAIT, plain_node, run
 from phyz_ros.ros.processes import end_nodes
 from phyz_ros.ros.realtime import enter_real_time
-from phyz_ros.ros.wire import LATEST, QUEUED, Inbox, Outlet
+from phyz_ros.ros.wire import LATEST, QUEUED, Inbox, Outlet, RclError
 
 # A stall is to be counted as a late cycle, and not to end the run.
 NO_TRIPS = {"watchdog.timeout": 1.0, "inputs.joint_timeout": 1.0, "inputs.timeout": 1.0}
@@ -47,7 +47,7 @@ def stock_node(joints, priority):
     )
     enter_real_time(priority, [], lock_memory=False)
     gc.enable()  # its executor makes cycles of garbage for every message
-    with contextlib.suppress(ExternalShutdownException):
+    with contextlib.suppress(ExternalShutdownException, RclError):
         rclpy.spin(node)
 
 
