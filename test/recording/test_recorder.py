@@ -1,5 +1,6 @@
 """The loop's end of a recording, when the process that writes it is stalled or gone."""
 
+import logging
 import signal
 
 import pytest
@@ -36,7 +37,9 @@ def test_a_stalled_writer_neither_holds_the_loop_up_nor_loses_a_cycle(tmp_path):
     assert run.remarks == ["this flight record ends in: a test"]
 
 
-def test_control_goes_on_when_the_writer_dies(tmp_path, caplog):
+def test_control_goes_on_when_the_writer_dies(tmp_path, caplog, monkeypatch):
+    # launch_testing's plugin imports launch, which stops every later logger from propagating.
+    monkeypatch.setattr(logging.getLogger(Recorder.__module__), "propagate", True)
     loop, recorder = recorded_loop(tmp_path)
     recorder._scribe.kill()
     recorder._scribe.wait()
