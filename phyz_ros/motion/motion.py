@@ -1,6 +1,5 @@
 """`Motion`: the gait and the references from outside, as one stage of the cycle."""
 
-import math
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -100,7 +99,7 @@ class Motion:
         """Walk at these speeds, until the command is stale. One that is not finite means stop."""
         if self.gait:
             self.gait.commanded = -np.inf
-        _require_time(t)
+        finite_array("t", t, ())
         twist = finite_array("the velocity", (forward, left, turn), (3,))
         if self.gait:
             self.gait.command[0], self.gait.commanded = vector(*twist), t
@@ -109,7 +108,7 @@ class Motion:
 
     def follow(self, t: float, name: str, trajectory: Trajectory) -> None:
         """Replace a task's trajectory."""
-        _require_time(t)
+        finite_array("t", t, ())
         if not isinstance(name, str) or name not in self._references:
             raise InputError(unknown("task that takes a trajectory", name, self._references))
         reference = self._references[name]
@@ -129,7 +128,7 @@ class Motion:
 
     def schedule_contacts(self, t: float, schedule: Trajectory) -> None:
         """Replace the contact schedule."""
-        _require_time(t)
+        finite_array("t", t, ())
         params = self._controller.params
         names, ramp_time = list(params.contacts), params.stance.ramp_time
         self._schedule = switches(t, schedule, names, self._allowed, ramp_time)
@@ -160,8 +159,3 @@ class Motion:
             if confine := self._confine.get(name):
                 confine(self.gait is not None and self.gait.moved)
             reference.pursue()
-
-
-def _require_time(t: float) -> None:
-    if not math.isfinite(t):
-        raise InputError(f"t is {t}; it must be finite")

@@ -73,9 +73,8 @@ class Reader:
         start = self.skip(8 * count, 8 if count else 1)
         return np.frombuffer(self.data, self.order + "f8", count, start).astype(float)
 
-    def sequence(self, width: int = 1) -> Array:
-        """A sequence whose items are `width` doubles each, flat."""
-        return self.doubles(width * self.count())
+    def sequence(self) -> Array:
+        return self.doubles(self.count())
 
     def timed_sequences(
         self, items: int, widths: Sequence[int]
